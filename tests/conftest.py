@@ -1,0 +1,72 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from making import ROOT, write_tiff
+from processes import free_port, running, wait_for_triton
+
+from gleason_grader import Grader
+from gleason_grader.pipelines.repository import load_pipeline
+from gleason_grader.slides.synthetic import draw_core
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+def require(present, what):
+    """Outside CI, a test skips for want of something; in CI it fails."""
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+@pytest.fixture
+def needs():
+    return require
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = Path(os.environ.get("GLEASON_TEST_DATA", ROOT.parent / "shared" / "data"))
+    require(folder.is_dir(), "real slides: set GLEASON_TEST_DATA (see docs/development.md)")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def biopsy(data):
+    """A pathologist's 4+3."""
+    return data / "biopsies" / "006f6aa35a78965c92fffd1fbd53a058.tiff"
+
+
+@pytest.fixture(scope="session")
+def drawing():
+    """Small crowded glands at 1 µm/px, with glass above and below."""
+    return draw_core()[500:1400, 2300:3000]
+
+
+@pytest.fixture(scope="session")
+def small_slide(tmp_path_factory, drawing):
+    return write_tiff(tmp_path_factory.mktemp("slides") / "small.tiff", drawing)
+
+
+@pytest.fixture(scope="session")
+def pyramid():
+    return load_pipeline("pyramid")
+
+
+@pytest.fixture(scope="session")
+def grader():
+    return Grader()
+
+
+@pytest.fixture(scope="session")
+def triton(tmp_path_factory):
+    """The address of a real Triton server with the shipped pipelines."""
+    home = Path(os.environ.get("GLEASON_TRITON_HOME", ROOT / ".triton"))
+    require(sys.platform == "linux" and (home / "installed").exists(), "deploy/triton-cpu.sh --install")
+    port = free_port()
+    command = [ROOT / "deploy" / "triton-cpu.sh", ROOT / "model_repository", port]
+    with running(command, tmp_path_factory.mktemp("triton") / "log") as process:
+        wait_for_triton(f"127.0.0.1:{port}", process)
+        yield f"127.0.0.1:{port}"

@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from gleason_grader.scoring.assessment import assess
+from gleason_grader.scoring.findings import Code, Finding, Focus
+from gleason_grader.scoring.floor import Floor
+from gleason_grader.scoring.rules import Rule, Score
+
+CELL_MM2 = 1 / 1024
+FLOOR = Floor(focus_mm2=4 * CELL_MM2, area_mm2=dict.fromkeys((3, 4, 5), 25 * CELL_MM2))
+
+
+def assessed(*squares, floor=FLOOR, rule=Rule.NEEDLE_BIOPSY):
+    """Squares are (pattern, row, column, side) on 100 × 100 cells of tissue."""
+    grid = np.zeros((100, 100), np.uint8)
+    for pattern, row, column, side in squares:
+        grid[row : row + side, column : column + side] = pattern
+    return assess(grid, CELL_MM2, grid.size * CELL_MM2, floor, rule)
+
+
+def test_no_tissue_is_not_benign():
+    result = assess(np.zeros((9, 9), np.uint8), CELL_MM2, 0, FLOOR, Rule.NEEDLE_BIOPSY)
+    assert (result.finding, result.reasons[0].code) == (Finding.NOT_GRADABLE, Code.NO_TISSUE)
+
+
+def test_stray_cells_are_benign_however_many():
+    assert (
+        assessed(*[(5, r, c, 1) for r in range(0, 99, 3) for c in range(0, 99, 3)]).finding is Finding.BENIGN
+    )
+
+
+def test_focus_under_the_floor_is_suspicious_with_its_place():
+    result = assessed((4, 10, 20, 3))
+    assert (result.finding, result.score) == (Finding.SUSPICIOUS, None)
+    assert result.reasons[0].focus == Focus(9 * CELL_MM2, column=20, row=10, columns=3, rows=3)
+
+
+def test_focus_split_among_patterns_is_still_suspicious():
+    assert assessed((3, 0, 0, 1), (4, 0, 1, 1), (5, 1, 0, 1), (4, 1, 1, 1)).finding is Finding.SUSPICIOUS
+
+
+def test_small_focus_in_a_long_core_is_carcinoma():
+    assert assessed((3, 0, 0, 5)).score == Score(3, 3)
+
+
+def test_higher_pattern_under_the_floor_leaves_the_grade_and_says_what_it_would_make():
+    result = assessed((3, 0, 0, 20), (5, 50, 60, 3))
+    (reason,) = result.reasons
+    assert result.score == Score(3, 3)
+    assert (reason.code, reason.focus.column) == (Code.PATTERN_UNDER_FLOOR, 60)
+    assert "3+5" in reason.message
+
+
+def test_every_cell_of_a_counted_pattern_within_the_tumour_counts():
+    result = assessed((3, 0, 0, 20), (4, 0, 0, 5), (4, 10, 10, 2), (4, 80, 80, 2))
+    assert result.areas_mm2 == {3: 371 * CELL_MM2, 4: 29 * CELL_MM2}
+
+
+@pytest.mark.parametrize(("side", "finding"), [(21, Finding.SUSPICIOUS), (22, Finding.CARCINOMA)])
+def test_share_floor_counts_a_pattern_from_its_share_of_the_tissue(side, finding):
+    assert assessed((4, 0, 0, side), floor=Floor(4 * CELL_MM2, {}, share=0.045)).finding is finding
+
+
+def test_conventions_and_rules_that_disagree_ask_for_review():
+    assert [r.code for r in assessed((3, 0, 0, 9), (4, 50, 50, 9)).reasons] == [Code.SCORE_BY_CONVENTION]
+    three = assessed((3, 0, 0, 20), (4, 30, 30, 15), (5, 70, 70, 5), rule=Rule.TWO_MOST_FREQUENT)
+    assert (three.score, three.reasons[0].code) == (Score(3, 4), Code.RULES_DISAGREE)
+
+
+@given(arrays(np.uint8, (5, 5), elements=st.sampled_from([0, 3, 4, 5])), st.integers(1, 300))
+def test_adding_benign_tissue_changes_neither_finding_nor_score(coarse, added):
+    grid = coarse.repeat(3, 0).repeat(3, 1)
+    longer = np.pad(grid, [(0, added), (0, 0)])
+    before, after = (
+        assess(g, CELL_MM2, g.size * CELL_MM2, FLOOR, Rule.NEEDLE_BIOPSY) for g in (grid, longer)
+    )
+    assert (before.finding, before.score) == (after.finding, after.score)
