@@ -1,0 +1,30 @@
+"""ONNX Runtime in this process."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from gleason_grader.arrays import Bytes, Floats
+from gleason_grader.inference import INPUT
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read on import
+import onnxruntime
+
+
+class EmbeddedModel:
+    def __init__(self, graph: bytes) -> None:
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # callers run a tile on each core, which scales better
+        options.enable_mem_pattern = False  # a plan for each shape of tile would only hold memory
+        providers: list[object] = ["CPUExecutionProvider"]
+        if (
+            Path("/dev/nvidiactl").exists()
+            and "CUDAExecutionProvider" in onnxruntime.get_available_providers()
+        ):
+            onnxruntime.preload_dlls()
+            providers.insert(0, ("CUDAExecutionProvider", {"cudnn_conv_algo_search": "HEURISTIC"}))
+        self._session = onnxruntime.InferenceSession(graph, options, providers)
+
+    def __call__(self, tiles: Bytes, outputs: Sequence[str]) -> list[Floats]:
+        return list(self._session.run(list(outputs), {INPUT: tiles}))

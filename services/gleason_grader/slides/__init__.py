@@ -1,0 +1,1 @@
+"""Opening slides, reading them at a chosen resolution, and finding their tissue."""
