@@ -1,0 +1,27 @@
+"""Write the Python stubs of the API: `python proto/generate.py [FOLDER]`."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from grpc_tools import protoc
+
+PROTO = Path(__file__).parent
+STUBS = PROTO.parent / "services" / "gleason_grader" / "v1"
+
+
+def generate(folder: Path) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        outputs = [f"--{kind}_out={scratch}" for kind in ("python", "pyi", "grpc_python")]
+        if protoc.main(["protoc", f"-I{PROTO}", *outputs, *map(str, PROTO.glob("gleason/v1/*.proto"))]):
+            sys.exit("protoc failed")
+        for stub in Path(scratch).glob("gleason/v1/*"):
+            # protoc takes the proto package for the Python one.
+            text = stub.read_text().replace("from gleason.v1 import", "from gleason_grader.v1 import")
+            text = text.replace("'gleason.v1.grading_pb2'", "'gleason_grader.v1.grading_pb2'")
+            text = text.replace("'gleason.v1.tiling_pb2'", "'gleason_grader.v1.tiling_pb2'")
+            (folder / stub.name).write_text(text)
+
+
+if __name__ == "__main__":
+    generate(Path(sys.argv[1]) if sys.argv[1:] else STUBS)

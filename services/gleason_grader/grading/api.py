@@ -1,0 +1,81 @@
+"""The Python API."""
+
+from collections.abc import Callable
+from contextlib import closing
+from os import PathLike
+from pathlib import Path
+from typing import Self
+
+from gleason_grader.errors import BadRequestError, UnavailableError
+from gleason_grader.grading.grade import grade
+from gleason_grader.pipelines.repository import load_pipeline
+from gleason_grader.slides.files import printable
+from gleason_grader.tiling.tiler import Tiler
+from gleason_grader.v1.grading_pb2 import Finding, SlideResult
+
+__all__ = ["Finding", "Grader", "SlideResult"]
+
+
+class Grader:
+    """Grades slides in this process or, given `server` as HOST:PORT, on a grading service.
+
+    In this process, `models` is a folder of further pipelines and `threads` the number of cores to use.
+    With a server, `timeout_s` limits each slide, uploading and waiting included.
+    """
+
+    def __init__(
+        self,
+        server: str | None = None,
+        *,
+        models: str | PathLike[str] | None = None,
+        threads: int | None = None,
+        timeout_s: float = 3600,
+    ) -> None:
+        self._models, self._tiler = Path(models) if models else None, Tiler(threads=threads)
+        self._client = None
+        if server and models:
+            raise BadRequestError("a server uses its own pipelines; give --models to the server instead")
+        if server:
+            from gleason_grader.grading.client import Client
+
+            self._client = Client(server, timeout_s)
+
+    def grade(
+        self,
+        slide: str | PathLike[str],
+        *,
+        pipeline: str | None = None,
+        mpp: float | None = None,
+        progress: Callable[[float], object] | None = None,
+    ) -> SlideResult:
+        """Grade one slide, or raise a `GleasonError`.
+
+        `mpp` is the resolution of level 0 in µm/px, and overrides the file's. `progress` is called with the
+        share of the tissue that is done.
+        """
+        path = Path(slide)
+        if self._client:
+            updates = self._client.grade(path, pipeline, mpp)
+        else:
+            loaded = load_pipeline(pipeline, self._models)
+            updates = grade(printable(path), self._tiler.tile(path, mpp, loaded), loaded)
+        result = None
+        with closing(updates):
+            for update in updates:
+                if update.HasField("result"):
+                    result = update.result
+                elif progress:
+                    progress(update.progress.done_share)
+        if result is None:
+            raise UnavailableError("the server gave no result; try again")
+        return result
+
+    def close(self) -> None:
+        if self._client:
+            self._client.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

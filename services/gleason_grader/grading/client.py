@@ -1,0 +1,68 @@
+"""Grading on a server: upload the slide, and wait while the server is busy."""
+
+import random
+import time
+from collections.abc import Callable, Generator, Iterable, Iterator
+from pathlib import Path
+from typing import BinaryIO, TypeVar
+
+import grpc
+
+from gleason_grader.errors import BusyError
+from gleason_grader.rpc.status import calling
+from gleason_grader.slides.files import check_readable, printable
+from gleason_grader.v1.grading_pb2 import (
+    GradeSlideRequest,
+    GradeSlideResponse,
+    SlideSource,
+    UploadSlideRequest,
+)
+from gleason_grader.v1.grading_pb2_grpc import GradingServiceStub
+
+CHUNK_BYTES = 2**20
+FIRST_PAUSE_S, LONGEST_PAUSE_S = 0.25, 10
+T = TypeVar("T")
+
+
+class Client:
+    def __init__(self, address: str, timeout_s: float) -> None:
+        self._address, self._timeout_s = address, timeout_s
+        self._channel = grpc.insecure_channel(address)
+        self._stub = GradingServiceStub(self._channel)
+
+    def grade(
+        self, path: Path, pipeline: str | None, mpp: float | None
+    ) -> Generator[GradeSlideResponse, None, None]:
+        check_readable(path)
+        deadline = time.monotonic() + self._timeout_s
+
+        def upload(left_s: float) -> Iterator[str]:
+            with path.open("rb") as file:
+                yield self._stub.UploadSlide(_chunks(path, file), timeout=left_s).upload_id
+
+        (upload_id,) = self._patiently(upload, deadline)
+        source = SlideSource(upload_id=upload_id, mpp=mpp)
+        request = GradeSlideRequest(source=source, pipeline=pipeline, slide=printable(path))
+        yield from self._patiently(lambda left_s: self._stub.GradeSlide(request, timeout=left_s), deadline)
+
+    def close(self) -> None:
+        self._channel.close()
+
+    def _patiently(self, call: Callable[[float], Iterable[T]], deadline: float) -> Iterator[T]:
+        pause_s = FIRST_PAUSE_S
+        while True:
+            try:
+                with calling(f"the server at {self._address}"):
+                    yield from call(deadline - time.monotonic())
+                return
+            except BusyError:
+                if time.monotonic() + pause_s > deadline:
+                    raise
+            time.sleep(random.uniform(pause_s / 2, pause_s))
+            pause_s = min(2 * pause_s, LONGEST_PAUSE_S)
+
+
+def _chunks(path: Path, file: BinaryIO) -> Iterator[UploadSlideRequest]:
+    yield UploadSlideRequest(file_name=f"slide{printable(path.suffix)}")  # its own name may be a patient's
+    while chunk := file.read(CHUNK_BYTES):
+        yield UploadSlideRequest(chunk=chunk)

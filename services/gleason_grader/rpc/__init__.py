@@ -1,0 +1,1 @@
+"""What the two gRPC services and their clients share."""

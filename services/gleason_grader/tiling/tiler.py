@@ -1,0 +1,141 @@
+"""From a slide to blocks of class probabilities."""
+
+import hashlib
+import os
+import threading
+from collections import defaultdict, deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from gleason_grader.arrays import Mask
+from gleason_grader.errors import BrokenPipelineError
+from gleason_grader.inference import Model
+from gleason_grader.pipelines.geometry import MAX_BATCH, Geometry
+from gleason_grader.pipelines.preprocessing import MARGIN_PX
+from gleason_grader.pipelines.repository import Pipeline
+from gleason_grader.pipelines.votes import Block
+from gleason_grader.slides.resolution import GRADABLE_MPP
+from gleason_grader.slides.slide import Box, Slide, open_slide
+from gleason_grader.slides.tissue import Tissue, find_tissue
+from gleason_grader.tiling.plan import plan_tiles
+from gleason_grader.tiling.stream import Stream, encode
+from gleason_grader.v1.tiling_pb2 import Header, TileSlideResponse, Trailer
+
+TILE_PX = 864  # the longest side without the halo; also sets the pixels in a batch
+MAX_THREADS = 16  # by default: each holds a batch's activations
+
+
+class Tiler:
+    """Each thread reads, preprocesses and infers one batch at a time, so the three overlap."""
+
+    def __init__(self, triton: str | None = None, threads: int | None = None, tile_px: int = TILE_PX) -> None:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        # A thread that waits for Triton leaves its core free to read the next batch.
+        self._threads = threads or min(MAX_THREADS, cores * (2 if triton else 1))
+        self._cores = threading.Semaphore(self._threads)  # shared by all slides in flight
+        self._tile_px = tile_px
+        self._embedded: dict[str, Model] = {}
+        self._loading = threading.Lock()
+        self._triton = None
+        if triton:
+            from tritonclient.grpc import InferenceServerClient
+
+            self._triton = InferenceServerClient(triton)
+        cv2.setNumThreads(0)
+
+    def tile(self, path: Path, mpp: float | None, pipeline: Pipeline) -> Stream:
+        """A header, the blocks, then a trailer. Closing the stream stops the work."""
+        # In this order, so that the threads end before the slide is closed.
+        with open_slide(path, mpp) as slide, ThreadPoolExecutor(self._threads) as pool:
+            digest, model = pool.submit(_sha256, path), pool.submit(self.model, pipeline)
+            tissue = find_tissue(slide, pipeline.manifest.geometry.cell_um)
+            gradable = max(slide.mpp_x, slide.mpp_y) <= GRADABLE_MPP
+            yield TileSlideResponse(
+                header=Header(
+                    mpp_x=slide.mpp_x,
+                    mpp_y=slide.mpp_y,
+                    rows=tissue.cells.shape[0],
+                    columns=tissue.cells.shape[1],
+                    tissue_cells=int(tissue.cells.sum()) if gradable else 0,
+                    manifest_sha256=pipeline.manifest.sha256,
+                )
+            )
+            count = 0
+            for block in self._blocks(slide, tissue, pipeline, model.result(), pool) if gradable else ():
+                yield TileSlideResponse(block=encode(block))
+                count += 1
+            yield TileSlideResponse(trailer=Trailer(block_count=count, slide_sha256=digest.result()))
+
+    def model(self, pipeline: Pipeline) -> Model:
+        manifest = pipeline.manifest
+        if self._triton:
+            from gleason_grader.inference.triton import TritonModel
+
+            return TritonModel(self._triton, pipeline.name, manifest.version, manifest.weights_sha256)
+        from gleason_grader.inference.embedded import EmbeddedModel
+
+        with self._loading:
+            if manifest.weights_sha256 not in self._embedded:
+                self._embedded[manifest.weights_sha256] = EmbeddedModel(pipeline.weights())
+            return self._embedded[manifest.weights_sha256]
+
+    def _blocks(
+        self, slide: Slide, tissue: Tissue, pipeline: Pipeline, model: Model, pool: ThreadPoolExecutor
+    ) -> Iterator[Block]:
+        geometry, preprocessing = pipeline.manifest.geometry, pipeline.manifest.preprocessing
+        table = preprocessing.table(tissue.colours)
+        per_step = geometry.step_px // geometry.cell_px
+        cells = np.pad(tissue.cells, [(0, -side % per_step) for side in tissue.cells.shape])
+
+        def infer(boxes: list[Box]) -> list[Block]:
+            with self._cores:
+                fields = (box.scaled(geometry.cell_px).grown(geometry.halo_px + MARGIN_PX) for box in boxes)
+                tiles = np.stack([preprocessing.apply(slide.read(f, geometry.mpp), table) for f in fields])
+                outputs = model(tiles, [network.name for network in geometry.networks])
+            if not all(np.isfinite(output).all() for output in outputs):
+                raise BrokenPipelineError(f"{pipeline.name} gave probabilities that are not numbers")
+            return [Block(b.y, b.x, cells[b.slices], p) for b, *p in zip(boxes, *outputs, strict=True)]
+
+        for blocks in _bounded_map(pool, infer, batches(cells, geometry, self._tile_px), 2 * self._threads):
+            yield from blocks
+
+
+def batches(cells: Mask, geometry: Geometry, tile_px: int) -> Iterator[list[Box]]:
+    """Tiles over the tissue, in cells, the largest first. Only tiles of one shape can share a batch."""
+    per_step, halo = geometry.step_px // geometry.cell_px, geometry.halo_px / geometry.step_px
+    longest = max(1, tile_px // geometry.step_px)
+    needed = cells.reshape(-1, per_step, cells.shape[1] // per_step, per_step).any(axis=(1, 3))
+    shapes: dict[tuple[int, int], list[Box]] = defaultdict(list)
+    for box in plan_tiles(np.asarray(needed), halo, longest):
+        shapes[box.width, box.height].append(box.scaled(per_step))
+    area = {(w, h): (w + 2 * halo) * (h + 2 * halo) for w, h in shapes}
+    for shape in sorted(shapes, key=area.__getitem__, reverse=True):
+        size = min(MAX_BATCH, max(1, int(longest**2 / 2 / area[shape])))
+        for start in range(0, len(shapes[shape]), size):
+            yield shapes[shape][start : start + size]
+
+
+def _bounded_map(
+    pool: ThreadPoolExecutor, work: Callable[[list[Box]], list[Block]], jobs: Iterable[list[Box]], ahead: int
+) -> Generator[list[Block], None, None]:
+    """`pool.map` that runs no more than `ahead` jobs before its reader."""
+    pending: deque[Future[list[Block]]] = deque()
+    try:
+        for job in jobs:
+            pending.append(pool.submit(work, job))
+            if len(pending) >= ahead:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        for future in pending:
+            future.cancel()
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

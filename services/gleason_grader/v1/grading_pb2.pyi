@@ -1,0 +1,160 @@
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class Finding(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    FINDING_UNSPECIFIED: _ClassVar[Finding]
+    FINDING_BENIGN: _ClassVar[Finding]
+    FINDING_SUSPICIOUS: _ClassVar[Finding]
+    FINDING_CARCINOMA: _ClassVar[Finding]
+    FINDING_NOT_GRADABLE: _ClassVar[Finding]
+
+class ReviewCode(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    REVIEW_CODE_UNSPECIFIED: _ClassVar[ReviewCode]
+    REVIEW_CODE_NO_TISSUE: _ClassVar[ReviewCode]
+    REVIEW_CODE_TOO_COARSE: _ClassVar[ReviewCode]
+    REVIEW_CODE_COARSE_RESOLUTION: _ClassVar[ReviewCode]
+    REVIEW_CODE_FOCUS_UNDER_FLOOR: _ClassVar[ReviewCode]
+    REVIEW_CODE_PATTERN_UNDER_FLOOR: _ClassVar[ReviewCode]
+    REVIEW_CODE_SCORE_BY_CONVENTION: _ClassVar[ReviewCode]
+    REVIEW_CODE_RULES_DISAGREE: _ClassVar[ReviewCode]
+    REVIEW_CODE_NOT_VALIDATED: _ClassVar[ReviewCode]
+FINDING_UNSPECIFIED: Finding
+FINDING_BENIGN: Finding
+FINDING_SUSPICIOUS: Finding
+FINDING_CARCINOMA: Finding
+FINDING_NOT_GRADABLE: Finding
+REVIEW_CODE_UNSPECIFIED: ReviewCode
+REVIEW_CODE_NO_TISSUE: ReviewCode
+REVIEW_CODE_TOO_COARSE: ReviewCode
+REVIEW_CODE_COARSE_RESOLUTION: ReviewCode
+REVIEW_CODE_FOCUS_UNDER_FLOOR: ReviewCode
+REVIEW_CODE_PATTERN_UNDER_FLOOR: ReviewCode
+REVIEW_CODE_SCORE_BY_CONVENTION: ReviewCode
+REVIEW_CODE_RULES_DISAGREE: ReviewCode
+REVIEW_CODE_NOT_VALIDATED: ReviewCode
+
+class UploadSlideRequest(_message.Message):
+    __slots__ = ("file_name", "chunk")
+    FILE_NAME_FIELD_NUMBER: _ClassVar[int]
+    CHUNK_FIELD_NUMBER: _ClassVar[int]
+    file_name: str
+    chunk: bytes
+    def __init__(self, file_name: _Optional[str] = ..., chunk: _Optional[bytes] = ...) -> None: ...
+
+class UploadSlideResponse(_message.Message):
+    __slots__ = ("upload_id",)
+    UPLOAD_ID_FIELD_NUMBER: _ClassVar[int]
+    upload_id: str
+    def __init__(self, upload_id: _Optional[str] = ...) -> None: ...
+
+class SlideSource(_message.Message):
+    __slots__ = ("upload_id", "path", "mpp")
+    UPLOAD_ID_FIELD_NUMBER: _ClassVar[int]
+    PATH_FIELD_NUMBER: _ClassVar[int]
+    MPP_FIELD_NUMBER: _ClassVar[int]
+    upload_id: str
+    path: str
+    mpp: float
+    def __init__(self, upload_id: _Optional[str] = ..., path: _Optional[str] = ..., mpp: _Optional[float] = ...) -> None: ...
+
+class GradeSlideRequest(_message.Message):
+    __slots__ = ("source", "pipeline", "slide")
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    PIPELINE_FIELD_NUMBER: _ClassVar[int]
+    SLIDE_FIELD_NUMBER: _ClassVar[int]
+    source: SlideSource
+    pipeline: str
+    slide: str
+    def __init__(self, source: _Optional[_Union[SlideSource, _Mapping]] = ..., pipeline: _Optional[str] = ..., slide: _Optional[str] = ...) -> None: ...
+
+class GradeSlideResponse(_message.Message):
+    __slots__ = ("progress", "result")
+    PROGRESS_FIELD_NUMBER: _ClassVar[int]
+    RESULT_FIELD_NUMBER: _ClassVar[int]
+    progress: Progress
+    result: SlideResult
+    def __init__(self, progress: _Optional[_Union[Progress, _Mapping]] = ..., result: _Optional[_Union[SlideResult, _Mapping]] = ...) -> None: ...
+
+class Progress(_message.Message):
+    __slots__ = ("done_share",)
+    DONE_SHARE_FIELD_NUMBER: _ClassVar[int]
+    done_share: float
+    def __init__(self, done_share: _Optional[float] = ...) -> None: ...
+
+class SlideResult(_message.Message):
+    __slots__ = ("slide", "pipeline", "scoring_rule", "finding", "grade_group", "primary_pattern", "secondary_pattern", "adjusted_grade_group", "tissue_area_mm2", "tumor_area_mm2", "patterns", "review_reasons", "mpp", "slide_sha256", "pipeline_version", "weights_sha256", "program_version", "notice")
+    SLIDE_FIELD_NUMBER: _ClassVar[int]
+    PIPELINE_FIELD_NUMBER: _ClassVar[int]
+    SCORING_RULE_FIELD_NUMBER: _ClassVar[int]
+    FINDING_FIELD_NUMBER: _ClassVar[int]
+    GRADE_GROUP_FIELD_NUMBER: _ClassVar[int]
+    PRIMARY_PATTERN_FIELD_NUMBER: _ClassVar[int]
+    SECONDARY_PATTERN_FIELD_NUMBER: _ClassVar[int]
+    ADJUSTED_GRADE_GROUP_FIELD_NUMBER: _ClassVar[int]
+    TISSUE_AREA_MM2_FIELD_NUMBER: _ClassVar[int]
+    TUMOR_AREA_MM2_FIELD_NUMBER: _ClassVar[int]
+    PATTERNS_FIELD_NUMBER: _ClassVar[int]
+    REVIEW_REASONS_FIELD_NUMBER: _ClassVar[int]
+    MPP_FIELD_NUMBER: _ClassVar[int]
+    SLIDE_SHA256_FIELD_NUMBER: _ClassVar[int]
+    PIPELINE_VERSION_FIELD_NUMBER: _ClassVar[int]
+    WEIGHTS_SHA256_FIELD_NUMBER: _ClassVar[int]
+    PROGRAM_VERSION_FIELD_NUMBER: _ClassVar[int]
+    NOTICE_FIELD_NUMBER: _ClassVar[int]
+    slide: str
+    pipeline: str
+    scoring_rule: str
+    finding: Finding
+    grade_group: int
+    primary_pattern: int
+    secondary_pattern: int
+    adjusted_grade_group: int
+    tissue_area_mm2: float
+    tumor_area_mm2: float
+    patterns: _containers.RepeatedCompositeFieldContainer[PatternArea]
+    review_reasons: _containers.RepeatedCompositeFieldContainer[ReviewReason]
+    mpp: float
+    slide_sha256: str
+    pipeline_version: int
+    weights_sha256: str
+    program_version: str
+    notice: str
+    def __init__(self, slide: _Optional[str] = ..., pipeline: _Optional[str] = ..., scoring_rule: _Optional[str] = ..., finding: _Optional[_Union[Finding, str]] = ..., grade_group: _Optional[int] = ..., primary_pattern: _Optional[int] = ..., secondary_pattern: _Optional[int] = ..., adjusted_grade_group: _Optional[int] = ..., tissue_area_mm2: _Optional[float] = ..., tumor_area_mm2: _Optional[float] = ..., patterns: _Optional[_Iterable[_Union[PatternArea, _Mapping]]] = ..., review_reasons: _Optional[_Iterable[_Union[ReviewReason, _Mapping]]] = ..., mpp: _Optional[float] = ..., slide_sha256: _Optional[str] = ..., pipeline_version: _Optional[int] = ..., weights_sha256: _Optional[str] = ..., program_version: _Optional[str] = ..., notice: _Optional[str] = ...) -> None: ...
+
+class PatternArea(_message.Message):
+    __slots__ = ("pattern", "area_mm2")
+    PATTERN_FIELD_NUMBER: _ClassVar[int]
+    AREA_MM2_FIELD_NUMBER: _ClassVar[int]
+    pattern: str
+    area_mm2: float
+    def __init__(self, pattern: _Optional[str] = ..., area_mm2: _Optional[float] = ...) -> None: ...
+
+class ReviewReason(_message.Message):
+    __slots__ = ("code", "message", "place")
+    CODE_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    PLACE_FIELD_NUMBER: _ClassVar[int]
+    code: ReviewCode
+    message: str
+    place: Place
+    def __init__(self, code: _Optional[_Union[ReviewCode, str]] = ..., message: _Optional[str] = ..., place: _Optional[_Union[Place, _Mapping]] = ...) -> None: ...
+
+class Place(_message.Message):
+    __slots__ = ("x_px", "y_px", "width_px", "height_px")
+    X_PX_FIELD_NUMBER: _ClassVar[int]
+    Y_PX_FIELD_NUMBER: _ClassVar[int]
+    WIDTH_PX_FIELD_NUMBER: _ClassVar[int]
+    HEIGHT_PX_FIELD_NUMBER: _ClassVar[int]
+    x_px: int
+    y_px: int
+    width_px: int
+    height_px: int
+    def __init__(self, x_px: _Optional[int] = ..., y_px: _Optional[int] = ..., width_px: _Optional[int] = ..., height_px: _Optional[int] = ...) -> None: ...

@@ -1,0 +1,66 @@
+from gleason_grader.v1 import grading_pb2 as _grading_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class TileSlideRequest(_message.Message):
+    __slots__ = ("source", "pipeline")
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    PIPELINE_FIELD_NUMBER: _ClassVar[int]
+    source: _grading_pb2.SlideSource
+    pipeline: str
+    def __init__(self, source: _Optional[_Union[_grading_pb2.SlideSource, _Mapping]] = ..., pipeline: _Optional[str] = ...) -> None: ...
+
+class TileSlideResponse(_message.Message):
+    __slots__ = ("header", "block", "trailer")
+    HEADER_FIELD_NUMBER: _ClassVar[int]
+    BLOCK_FIELD_NUMBER: _ClassVar[int]
+    TRAILER_FIELD_NUMBER: _ClassVar[int]
+    header: Header
+    block: Block
+    trailer: Trailer
+    def __init__(self, header: _Optional[_Union[Header, _Mapping]] = ..., block: _Optional[_Union[Block, _Mapping]] = ..., trailer: _Optional[_Union[Trailer, _Mapping]] = ...) -> None: ...
+
+class Header(_message.Message):
+    __slots__ = ("mpp_x", "mpp_y", "columns", "rows", "tissue_cells", "manifest_sha256")
+    MPP_X_FIELD_NUMBER: _ClassVar[int]
+    MPP_Y_FIELD_NUMBER: _ClassVar[int]
+    COLUMNS_FIELD_NUMBER: _ClassVar[int]
+    ROWS_FIELD_NUMBER: _ClassVar[int]
+    TISSUE_CELLS_FIELD_NUMBER: _ClassVar[int]
+    MANIFEST_SHA256_FIELD_NUMBER: _ClassVar[int]
+    mpp_x: float
+    mpp_y: float
+    columns: int
+    rows: int
+    tissue_cells: int
+    manifest_sha256: str
+    def __init__(self, mpp_x: _Optional[float] = ..., mpp_y: _Optional[float] = ..., columns: _Optional[int] = ..., rows: _Optional[int] = ..., tissue_cells: _Optional[int] = ..., manifest_sha256: _Optional[str] = ...) -> None: ...
+
+class Block(_message.Message):
+    __slots__ = ("column", "row", "columns", "rows", "states", "probabilities")
+    COLUMN_FIELD_NUMBER: _ClassVar[int]
+    ROW_FIELD_NUMBER: _ClassVar[int]
+    COLUMNS_FIELD_NUMBER: _ClassVar[int]
+    ROWS_FIELD_NUMBER: _ClassVar[int]
+    STATES_FIELD_NUMBER: _ClassVar[int]
+    PROBABILITIES_FIELD_NUMBER: _ClassVar[int]
+    column: int
+    row: int
+    columns: int
+    rows: int
+    states: bytes
+    probabilities: _containers.RepeatedScalarFieldContainer[bytes]
+    def __init__(self, column: _Optional[int] = ..., row: _Optional[int] = ..., columns: _Optional[int] = ..., rows: _Optional[int] = ..., states: _Optional[bytes] = ..., probabilities: _Optional[_Iterable[bytes]] = ...) -> None: ...
+
+class Trailer(_message.Message):
+    __slots__ = ("block_count", "slide_sha256")
+    BLOCK_COUNT_FIELD_NUMBER: _ClassVar[int]
+    SLIDE_SHA256_FIELD_NUMBER: _ClassVar[int]
+    block_count: int
+    slide_sha256: str
+    def __init__(self, block_count: _Optional[int] = ..., slide_sha256: _Optional[str] = ...) -> None: ...
