@@ -23,7 +23,7 @@ def test_any_resolution_is_resampled_and_boxes_join_without_a_seam(tmp_path, dra
     with open_slide(write_tiff(tmp_path / "s.tiff", scanned, mpp, downsamples=(1,))) as slide:
         whole, part = slide.read(Box(10, 10, 200, 200), 1.0), slide.read(Box(73, 111, 50, 60), 1.0)
     assert np.abs(whole.astype(int) - soft[10:210, 10:210]).mean() < 1.5
-    assert np.abs(whole[101:161, 63:113].astype(int) - part).max() <= 1
+    assert np.array_equal(whole[101:161, 63:113], part)
 
 
 @pytest.mark.parametrize(

@@ -23,9 +23,12 @@ def model(tile):
     """Untrained, but with real statistics in its normalisation, so that its outputs vary."""
     torch.manual_seed(0)
     model = Pyramid(GEOMETRY)
-    with torch.no_grad():
-        for _ in range(30):
-            model(torch.from_numpy(tile))
+    for layer in model.modules():
+        if isinstance(layer, nn.Dropout):
+            layer.eval()
+        if isinstance(layer, nn.BatchNorm2d):
+            layer.momentum = None
+    model(torch.from_numpy(tile))
     return model.eval().requires_grad_(False)
 
 
@@ -64,7 +67,7 @@ def test_onnx_equals_torch(model, tile):
     expected = Probabilities(model)(torch.from_numpy(tile))
     model.fold()
     graph = to_onnx(model, GEOMETRY)
-    for stored, tolerance in [(graph.SerializeToString(), 1e-5), (halve(graph), 2e-3)]:
+    for stored, tolerance in [(graph.SerializeToString(), 1e-5), (halve(graph), 1e-3)]:
         for got, wanted in zip(EmbeddedModel(stored)(tile, NAMES), expected, strict=True):
             assert wanted.std(dim=(1, 2)).max() > 5 * tolerance
             assert np.allclose(got, wanted, atol=tolerance)

@@ -9,12 +9,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
+import cv2
 import numpy as np
 import openslide
 from PIL import Image
 
-from gleason_grader.arrays import Bytes
+from gleason_grader.arrays import Bytes, Floats
 from gleason_grader.errors import UnreadableSlideError
 from gleason_grader.slides.files import check_readable
 from gleason_grader.slides.resolution import resolution_of
@@ -51,7 +53,7 @@ class Slide:
     source: openslide.AbstractSlide
     mpp_x: float
     mpp_y: float
-    resampling: Image.Resampling = Image.Resampling.BILINEAR
+    is_mask: bool = False  # its values are labels, never to be averaged
 
     def size(self, mpp: float) -> tuple[int, int]:
         """Width and height of the frame at `mpp`."""
@@ -59,24 +61,33 @@ class Slide:
         return math.ceil(width * self.mpp_x / mpp), math.ceil(height * self.mpp_y / mpp)
 
     def read(self, box: Box, mpp: float) -> Bytes:
-        """RGB pixels of `box` in the frame at `mpp`. Whatever was not scanned is white."""
+        """RGB pixels of `box` in the frame at `mpp`. Whatever was not scanned is white.
+
+        Whole blocks of pixels are averaged, and the rest of the scale is interpolated. Both are anchored to
+        the slide, so a pixel has the same value in whichever box it is read.
+        """
         level, scale_x, scale_y = self._level(mpp)
-        margin = math.ceil(max(scale_x, scale_y)) + 1  # the filter's reach, so that boxes join seamlessly
-        left, top = math.floor(box.x * scale_x) - margin, math.floor(box.y * scale_y) - margin
-        x, y = box.x * scale_x - left, box.y * scale_y - top
-        inner = (x, y, x + box.width * scale_x, y + box.height * scale_y)
+        block_x, block_y = (1 if self.is_mask else max(1, int(scale + 0.25)) for scale in (scale_x, scale_y))
+        left, xs = _samples(box.x, box.width, scale_x / block_x)
+        top, ys = _samples(box.y, box.height, scale_y / block_y)
+        width, height = int(xs[-1]) + 2, int(ys[-1]) + 2
+        pixels = self._region(level, Box(left * block_x, top * block_y, width * block_x, height * block_y))
+        blocks = cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA)
+        across, down = np.meshgrid(xs, ys)
+        return cast(
+            Bytes, cv2.remap(blocks, across, down, cv2.INTER_NEAREST if self.is_mask else cv2.INTER_LINEAR)
+        )
+
+    def _region(self, level: int, box: Box) -> Bytes:
         downsample = self.source.level_downsamples[level]
+        origin = round(box.x * downsample), round(box.y * downsample)
         try:
-            region = self.source.read_region(
-                (round(left * downsample), round(top * downsample)),
-                level,
-                (math.ceil(inner[2]) + margin, math.ceil(inner[3]) + margin),
-            )
+            region = self.source.read_region(origin, level, (box.width, box.height))
         except openslide.OpenSlideError as error:
             raise UnreadableSlideError(DAMAGED) from error
         white = Image.new("RGB", region.size, "white")
         white.paste(region, mask=region)
-        return np.asarray(white.resize((box.width, box.height), self.resampling, inner))
+        return np.asarray(white)
 
     def pieces(self, mpp: float) -> Iterator[Box]:
         """Boxes that cover the frame at `mpp`, each cheap to read even with no pyramid."""
@@ -99,6 +110,13 @@ class Slide:
         level = self.source.get_best_level_for_downsample(wanted)
         downsample = self.source.level_downsamples[level]
         return level, mpp / self.mpp_x / downsample, mpp / self.mpp_y / downsample
+
+
+def _samples(start: int, count: int, scale: float) -> tuple[int, Floats]:
+    """The first source pixel needed, and from there the centre of each pixel, to a 32nd: exact in float32."""
+    centres = np.round(((np.arange(start, start + count) + 0.5) * scale - 0.5) * 32) / 32
+    first = math.floor(centres[0])
+    return first, (centres - first).astype(np.float32)
 
 
 @contextmanager

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from gleason_grader.arrays import Bytes
 from gleason_grader.errors import DataError
@@ -28,7 +27,7 @@ class PandaMask:
         table = np.zeros(256, np.uint8)
         table[: len(self.meanings)] = self.meanings
         with open_slide(self.path, slide.mpp_x) as mask:  # a mask's own resolution tag is often off
-            exact = replace(mask, mpp_y=slide.mpp_y, resampling=Image.Resampling.NEAREST)
+            exact = replace(mask, mpp_y=slide.mpp_y, is_mask=True)
             return table[exact.whole(LABEL_UM)[..., 0]]
 
 
