@@ -22,3 +22,14 @@ def write_tiff(path, pixels, mpp=1.0, downsamples=(1, 4), **options):
                 cv2.resize(pixels, size, interpolation=cv2.INTER_AREA), subfiletype=int(factor > 1), **options
             )
     return path
+
+
+def qupath_region(name, *boxes):
+    """An annotation: the first (x, y, width, height) is its outline, and the others are holes."""
+    rings = [[[x, y], [x + w, y], [x + w, y + h], [x, y + h], [x, y]] for x, y, w, h in boxes]
+    properties = {"objectType": "annotation", **({"classification": {"name": name}} if name else {})}
+    return {
+        "type": "Feature",
+        "geometry": {"type": "Polygon", "coordinates": rings},
+        "properties": properties,
+    }

@@ -11,8 +11,8 @@ def test_equalisation_flattens_the_histogram_of_the_tissue():
 
 
 def test_edge_enhancement_steepens_an_edge_and_leaves_flat_areas():
-    pixels = np.full((3, 8, 3), 100, np.uint8)
-    pixels[:, 4:] = 140
+    pixels = np.full((7, 12, 3), 100, np.uint8)
+    pixels[:, 6:] = 140
     edges = Preprocessing(edge_gain=0.25)
     sharp = edges.apply(pixels, edges.table(pixels[0]))
     assert sharp[0, :, 0].tolist() == [100, 100, 90, 150, 140, 140]

@@ -21,7 +21,10 @@ def test_shipped_config_agrees_with_its_graph(name):
     ]
     types = {model_config_pb2.TYPE_UINT8: "tensor(uint8)", model_config_pb2.TYPE_FP32: "tensor(float)"}
     assert [(t.name, types[t.data_type], list(t.dims)) for t in [*config.input, *config.output]] == in_graph
-    assert [t.name for t in config.output] == [n.name for n in pipeline.manifest.geometry.networks]
+    assert [t.name for t in config.output] == [
+        *(n.name for n in pipeline.manifest.geometry.networks),
+        "novelty",
+    ]
 
 
 def test_unknown_pipeline_names_the_known_ones():

@@ -65,9 +65,25 @@ def test_share_floor_counts_a_pattern_from_its_share_of_the_tissue(side, finding
 
 
 def test_conventions_and_rules_that_disagree_ask_for_review():
-    assert [r.code for r in assessed((3, 0, 0, 9), (4, 50, 50, 9)).reasons] == [Code.SCORE_BY_CONVENTION]
+    assert Code.SCORE_BY_CONVENTION in [r.code for r in assessed((3, 0, 0, 9), (4, 50, 50, 9)).reasons]
     three = assessed((3, 0, 0, 20), (4, 30, 30, 15), (5, 70, 70, 5), rule=Rule.TWO_MOST_FREQUENT)
-    assert (three.score, three.reasons[0].code) == (Score(3, 4), Code.RULES_DISAGREE)
+    assert (three.score, three.reasons[-1].code) == (Score(3, 4), Code.RULES_DISAGREE)
+
+
+@pytest.mark.parametrize(
+    ("squares", "could_be"),
+    [
+        ([(3, 0, 0, 20), (4, 50, 50, 19)], "4+3"),
+        ([(3, 0, 0, 30), (4, 50, 50, 6)], "3+3"),
+        ([(3, 0, 0, 30), (4, 50, 50, 4)], "3+4"),
+        ([(3, 0, 0, 6)], "suspicious"),
+        ([(3, 0, 0, 30), (4, 50, 50, 18)], None),
+        ([(4, 0, 0, 30)], None),
+    ],
+)
+def test_grade_near_a_boundary_says_what_else_it_could_be(squares, could_be):
+    messages = [reason.message for reason in assessed(*squares).reasons if reason.code is Code.NEAR_BOUNDARY]
+    assert [could_be in message for message in messages] == [True] * bool(could_be)
 
 
 @given(arrays(np.uint8, (5, 5), elements=st.sampled_from([0, 3, 4, 5])), st.integers(1, 300))

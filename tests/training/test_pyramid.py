@@ -5,11 +5,12 @@ from torch import nn
 
 from benchmarks.patchwise import PatchNetwork
 from gleason_grader.inference.embedded import EmbeddedModel
-from gleason_grader.training.export import Probabilities, halve, to_onnx
+from gleason_grader.training.export import halve, to_onnx
+from gleason_grader.training.novelty import Served
 from gleason_grader.training.pyramid import Pyramid
-from gleason_grader.training.recipes import PYRAMID
+from gleason_grader.training.recipes import RECIPES
 
-GEOMETRY = PYRAMID.geometry
+GEOMETRY = RECIPES["pyramid"].geometry
 NAMES = [network.name for network in GEOMETRY.networks]
 
 
@@ -22,7 +23,7 @@ def tile(drawing):
 def model(tile):
     """Untrained, but with real statistics in its normalisation, so that its outputs vary."""
     torch.manual_seed(0)
-    model = Pyramid(GEOMETRY)
+    model = Pyramid(GEOMETRY, 0.15)
     for layer in model.modules():
         if isinstance(layer, nn.Dropout):
             layer.eval()
@@ -64,9 +65,8 @@ def test_shipped_graph_gives_the_same_densely_and_patch_by_patch(pyramid, tile):
 
 
 def test_onnx_equals_torch(model, tile):
-    expected = Probabilities(model)(torch.from_numpy(tile))
-    model.fold()
-    graph = to_onnx(model, GEOMETRY)
+    expected = [logits.permute(0, 2, 3, 1).softmax(-1) for logits in model(torch.from_numpy(tile))]
+    graph = to_onnx(Served(model), GEOMETRY)
     for stored, tolerance in [(graph.SerializeToString(), 1e-5), (halve(graph), 1e-3)]:
         for got, wanted in zip(EmbeddedModel(stored)(tile, NAMES), expected, strict=True):
             assert wanted.std(dim=(1, 2)).max() > 5 * tolerance

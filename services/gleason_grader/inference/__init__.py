@@ -6,6 +6,7 @@ from typing import Protocol
 from gleason_grader.arrays import Bytes, Floats
 
 INPUT = "tiles"
+NOVELTY = "novelty"  # an output on the first network's grid, beside each network's probabilities
 
 
 class Model(Protocol):

@@ -16,11 +16,14 @@ class Network(BaseModel, frozen=True, extra="forbid"):
     name: str  # of its output in the graph
     patch_px: PositiveInt
     stride_px: PositiveInt
+    vote_px: PositiveInt  # the side of the square, about its centre, that a window votes on
 
     @model_validator(mode="after")
     def _is_centred(self) -> Self:
         if self.patch_px < self.stride_px or (self.patch_px - self.stride_px) % 2:
             raise ValueError("a patch must exceed its stride by an even number of pixels")
+        if self.vote_px < self.stride_px:
+            raise ValueError("vote_px must be at least the stride, or some cells get no vote")
         return self
 
     @property
@@ -31,6 +34,7 @@ class Network(BaseModel, frozen=True, extra="forbid"):
 class Geometry(BaseModel, frozen=True, extra="forbid"):
     mpp: PositiveFloat
     networks: tuple[Network, ...] = Field(min_length=1)
+    dense: bool = True  # whether the graph takes a tile of any size, or only one patch of one network
 
     @property
     def cell_px(self) -> int:
@@ -51,3 +55,8 @@ class Geometry(BaseModel, frozen=True, extra="forbid"):
     @property
     def halo_px(self) -> int:
         return max(network.halo_px for network in self.networks)
+
+    @property
+    def least_tile_px(self) -> int:
+        """The side of a tile of one step, with its halo."""
+        return self.step_px + 2 * self.halo_px

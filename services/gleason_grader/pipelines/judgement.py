@@ -1,17 +1,21 @@
 """From what the networks say of a slide to its assessment."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from gleason_grader.arrays import Bytes, Floats
 from gleason_grader.pipelines.manifest import Manifest
-from gleason_grader.pipelines.votes import Block, classify, count_votes
+from gleason_grader.pipelines.refiner import features
+from gleason_grader.pipelines.votes import Block, Votes, count_votes, majority
 from gleason_grader.scoring.assessment import assess
 from gleason_grader.scoring.findings import Assessment, Code, Finding, Reason
 from gleason_grader.slides.resolution import GRADABLE_MPP
 
 COARSE_RATIO = 1.5  # of the slide's resolution to the model's
+UNFAMILIAR_SHARE = 0.25  # of the tissue, over the manifest's limit of novelty
+BARELY_TRAINED_MM2 = 10  # about one core
 
 
 @dataclass(frozen=True)
@@ -26,25 +30,54 @@ class TiledSlide:
     def mpp(self) -> float:
         return max(self.mpp_x, self.mpp_y)
 
+    def novelty(self) -> Floats:
+        """Of each tissue cell."""
+        pitch = len(self.blocks[0].tissue) // len(self.blocks[0].novelty)
+        return np.concatenate([b.novelty.repeat(pitch, 0).repeat(pitch, 1)[b.tissue] for b in self.blocks])
+
 
 def judge(slide: TiledSlide, manifest: Manifest) -> Assessment:
-    """Vote, refine, apply the floor, score."""
-    geometry, mpp = manifest.geometry, slide.mpp
-    if mpp > GRADABLE_MPP:
-        message = f"{mpp:.2f} µm/px is too coarse to grade. Scan at {geometry.mpp:g} µm/px or finer."
+    """Vote, refine, apply the floor, score, and say what is in doubt."""
+    geometry = manifest.geometry
+    if slide.mpp > GRADABLE_MPP:
+        message = f"{slide.mpp:.2f} µm/px is too coarse to grade. Scan at {geometry.mpp:g} µm/px or finer."
         return Assessment(Finding.NOT_GRADABLE, 0, (Reason(Code.TOO_COARSE, message),))
-
-    patterns = np.zeros(slide.shape, np.uint8)
-    if slide.blocks:
-        votes = count_votes(slide.blocks, geometry)
-        patterns[tuple(votes.cells.T)] = classify(votes, manifest)
+    patterns = pattern_map(slide, manifest)
     tissue_mm2 = sum(int(block.tissue.sum()) for block in slide.blocks) * geometry.cell_mm2
     assessment = assess(patterns, geometry.cell_mm2, tissue_mm2, manifest.floor, manifest.scoring_rule)
+    return replace(assessment, reasons=(*assessment.reasons, *_doubts(slide, assessment, manifest)))
 
-    reasons = list(assessment.reasons)
-    if mpp >= COARSE_RATIO * geometry.mpp:
-        message = f"The scan, at {mpp:.2f} µm/px, is coarser than the model's {geometry.mpp:g} µm/px."
-        reasons.append(Reason(Code.COARSE_RESOLUTION, message))
-    if assessment.score and manifest.training.caveat:
-        reasons.append(Reason(Code.NOT_VALIDATED, manifest.training.caveat))
-    return replace(assessment, reasons=tuple(reasons))
+
+def pattern_map(slide: TiledSlide, manifest: Manifest) -> Bytes:
+    """3, 4 or 5 for each tumour cell, and 0 for every other."""
+    patterns = np.zeros(slide.shape, np.uint8)
+    if slide.blocks:
+        votes = count_votes(slide.blocks, manifest.geometry)
+        patterns[tuple(votes.cells.T)] = classify(votes, manifest)
+    return patterns
+
+
+def classify(votes: Votes, manifest: Manifest) -> Bytes:
+    if manifest.refiner:
+        return manifest.refiner.decide(features(votes, manifest.refiner.kind))
+    return np.array(manifest.patterns, np.uint8)[majority(votes)]
+
+
+def _doubts(slide: TiledSlide, assessment: Assessment, manifest: Manifest) -> Iterator[Reason]:
+    """What the weights have not been prepared for."""
+    if slide.mpp >= COARSE_RATIO * manifest.geometry.mpp:
+        message = f"At {slide.mpp:.2f} µm/px, the scan is coarser than the model needs."
+        yield Reason(Code.COARSE_RESOLUTION, message)
+    limit, training = manifest.novelty_limit, manifest.training
+    if slide.blocks and limit and (share := (slide.novelty() > limit).mean()) >= UNFAMILIAR_SHARE:
+        message = (
+            f"{share:.0%} of the tissue is unlike the training data. Check the organ, stain and resolution."
+        )
+        yield Reason(Code.UNFAMILIAR_TISSUE, message)
+    for pattern in assessment.areas_mm2:
+        if (seen := training.pattern_areas_mm2.get(pattern, 0)) < BARELY_TRAINED_MM2:
+            yield Reason(
+                Code.BARELY_TRAINED, f"The weights were trained on only {seen:g} mm² of pattern {pattern}."
+            )
+    if assessment.score and training.caveat:
+        yield Reason(Code.NOT_VALIDATED, training.caveat)

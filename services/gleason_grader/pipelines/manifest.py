@@ -1,32 +1,27 @@
 """`pipeline.json`: everything about a pipeline but its weights."""
 
 import hashlib
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, PositiveInt, model_validator
 
 from gleason_grader.pipelines.geometry import Geometry
 from gleason_grader.pipelines.preprocessing import Preprocessing
+from gleason_grader.pipelines.refiner import Pattern, Refiner
 from gleason_grader.scoring.floor import Floor
 from gleason_grader.scoring.rules import Rule
 
 NAME = r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}"
-ClassName = Literal["stroma", "benign", "gp3", "gp4", "gp5"]
-PATTERN_OF: dict[ClassName, int] = {"stroma": 0, "benign": 0, "gp3": 3, "gp4": 4, "gp5": 5}
-
-
-class Svm(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
-    """A linear classifier on a cell's vote shares and mean probabilities: one row for each answer."""
-
-    patterns: tuple[Literal[0, 3, 4, 5], ...]  # 0 is benign
-    weights: tuple[tuple[float, ...], ...]
-    intercepts: tuple[float, ...]
+ClassName = Literal["stroma", "benign", "gp3", "gp4", "gp5", "gp4+"]
+PATTERN_OF: dict[ClassName, Pattern] = {"stroma": 0, "benign": 0, "gp3": 3, "gp4": 4, "gp5": 5, "gp4+": 4}
 
 
 class Training(BaseModel, frozen=True, extra="forbid"):
-    data: str
-    licence: str
+    data: str = ""
+    licence: str = ""
     caveat: str = ""  # what the weights have not been shown to do: a review reason of every carcinoma
+    pattern_areas_mm2: dict[int, float] = {}  # labelled, in the training data
+    recipe: dict[str, Any] = {}
 
 
 class Manifest(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
@@ -36,20 +31,27 @@ class Manifest(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     geometry: Geometry
     preprocessing: Preprocessing
     classes: tuple[ClassName, ...]
-    svm: Svm | None  # with none, a cell takes the plain majority vote
+    refiner: Refiner | None = None  # with none, a cell takes the plain majority vote
     floor: Floor
     scoring_rule: Rule
-    training: Training
+    novelty_limit: float | None = None  # above it, tissue is unlike the training data
+    training: Training = Training()
 
     @model_validator(mode="after")
-    def _svm_fits(self) -> Self:
-        features = 2 * len(self.classes) * len(self.geometry.networks)
-        if self.svm and (
-            {len(row) for row in self.svm.weights} != {features}
-            or not len(self.svm.patterns) == len(self.svm.weights) == len(self.svm.intercepts)
-        ):
-            raise ValueError(f"the SVM needs an intercept and {features} weights for each pattern")
+    def _parts_fit(self) -> Self:
+        if refiner := self.refiner:
+            features = len(self.classes) * len(self.geometry.networks) * (2 if refiner.kind == "svm" else 1)
+            rows = {len(refiner.patterns), len(refiner.weights), len(refiner.intercepts)}
+            if len(rows) > 1 or {len(row) for row in refiner.weights} != {features}:
+                raise ValueError(f"the refiner needs an intercept and {features} weights for each pattern")
+        if ("gp4+" in self.classes) != (self.scoring_rule is Rule.ADJUSTED):
+            raise ValueError("the class gp4+ and the adjusted rule go only with each other")
         return self
+
+    @property
+    def patterns(self) -> tuple[Pattern, ...]:
+        """Of each class; 0 is benign."""
+        return tuple(PATTERN_OF[name] for name in self.classes)
 
     @property
     def sha256(self) -> str:

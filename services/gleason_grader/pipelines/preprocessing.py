@@ -10,7 +10,7 @@ from gleason_grader.arrays import Bytes
 
 LAPLACIAN = np.array([[0, -1, 0], [-1, 4, -1], [0, -1, 0]], np.float32)
 IDENTITY = np.array([[0, 0, 0], [0, 1, 0], [0, 0, 0]], np.float32)
-MARGIN_PX = 1  # what the edge kernel takes off each side
+MARGIN_PX = 3  # what the filters take off each side
 
 
 class Preprocessing(BaseModel, frozen=True, extra="forbid"):
@@ -18,6 +18,7 @@ class Preprocessing(BaseModel, frozen=True, extra="forbid"):
         default=0, ge=0, le=1
     )  # the weight of the equalising table, against no change
     edge_gain: float = Field(default=0, ge=0)  # the weight of the four-neighbour Laplacian added to the image
+    blur_px: float = Field(default=0, ge=0, le=1.5)  # Gaussian sigma: makes sharp scans match upsampled ones
 
     def table(self, colours: Bytes) -> Bytes:
         """One look-up table a slide, [level, 1, channel], from the colours of its tissue."""
@@ -28,8 +29,10 @@ class Preprocessing(BaseModel, frozen=True, extra="forbid"):
         return cast(Bytes, blend.round().astype(np.uint8)[:, None])
 
     def apply(self, pixels: Bytes, table: Bytes) -> Bytes:
-        """Equalise and sharpen. The result is MARGIN_PX smaller on each side."""
+        """Equalise, sharpen and blur. The result is MARGIN_PX smaller on each side."""
         image = cv2.LUT(pixels, table) if self.equalisation else pixels
         if self.edge_gain:
             image = cv2.filter2D(image, -1, IDENTITY + self.edge_gain * LAPLACIAN)
+        if self.blur_px:
+            image = cv2.GaussianBlur(image, (5, 5), self.blur_px)
         return cast(Bytes, image[MARGIN_PX:-MARGIN_PX, MARGIN_PX:-MARGIN_PX])

@@ -1,15 +1,13 @@
-"""From the networks' windows to a pattern for each cell: the majority votes, and the SVM."""
+"""From the networks' windows to votes on each cell."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
 
-from gleason_grader.arrays import Bytes, Floats, Ints, Mask
+from gleason_grader.arrays import Floats, Ints, Mask
 from gleason_grader.pipelines.geometry import Geometry
-from gleason_grader.pipelines.manifest import PATTERN_OF, Manifest, Svm
 
 
 @dataclass(frozen=True)
@@ -20,6 +18,7 @@ class Block:
     column: int
     tissue: Mask  # [row, column] of cells
     probabilities: Sequence[Floats]  # for each network, [row, column, class] of windows
+    novelty: Floats  # [row, column] of the first network's windows: how unlike the training tissue
 
 
 @dataclass(frozen=True)
@@ -30,27 +29,23 @@ class Votes:
     shares: Floats  # [cell, network, class]: of those windows, the share that chose the class
     means: Floats  # [cell, network, class]: their mean probability
 
-    @property
-    def features(self) -> Floats:
-        return np.concatenate([self.shares, self.means], axis=1).reshape(
-            -1, 2 * math.prod(self.means.shape[1:])
-        )
+
+def tissue_cells(blocks: Sequence[Block]) -> Ints:
+    """[cell, (row, column)], in reading order."""
+    cells = np.concatenate(
+        [np.empty((0, 2), int), *(np.argwhere(b.tissue) + np.array([b.row, b.column]) for b in blocks)]
+    )
+    return cells[np.lexsort(cells.T[::-1])]
 
 
 def count_votes(blocks: Sequence[Block], geometry: Geometry) -> Votes:
     """Only windows centred on tissue vote, so the outcome does not depend on how tiles were laid."""
-    cells = np.concatenate(
-        [np.argwhere(block.tissue) + np.array([block.row, block.column]) for block in blocks]
-    )
-    cells = cells[np.lexsort(cells.T[::-1])]
-    tallies = []
+    cells, tallies = tissue_cells(blocks), []
     for index, network in enumerate(geometry.networks):
         pitch = network.stride_px // geometry.cell_px
         places, probabilities = _windows(blocks, index, pitch)
         ballots = np.hstack([_one_hot(probabilities.argmax(axis=1), probabilities.shape[1]), probabilities])
-        tallies.append(
-            _mean_over_windows(cells, places, ballots, pitch, network.patch_px / network.stride_px)
-        )
+        tallies.append(_mean_over_windows(cells, places, ballots, pitch, network.vote_px / network.stride_px))
     return Votes(cells, *np.split(np.stack(tallies, axis=1), 2, axis=2))
 
 
@@ -58,19 +53,6 @@ def majority(votes: Votes) -> Ints:
     """Each cell's class: a majority within each network, then across them. Probability breaks ties."""
     winners = _winner(votes.shares, votes.means)
     return _winner(_one_hot(winners, votes.means.shape[-1]).sum(axis=1), votes.means.sum(axis=1))
-
-
-def refine(features: Floats, svm: Svm) -> Bytes:
-    """The SVM's pattern for each cell, or 0."""
-    margins = features @ np.array(svm.weights).T + svm.intercepts
-    return np.array(svm.patterns, np.uint8)[margins.argmax(axis=1)]  # type: ignore[no-any-return]
-
-
-def classify(votes: Votes, manifest: Manifest) -> Bytes:
-    """Each cell's pattern, or 0."""
-    if manifest.svm:
-        return refine(votes.features, manifest.svm)
-    return np.array([PATTERN_OF[name] for name in manifest.classes], np.uint8)[majority(votes)]
 
 
 def _windows(blocks: Sequence[Block], network: int, pitch: int) -> tuple[Ints, Floats]:

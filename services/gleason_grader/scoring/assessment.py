@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from gleason_grader.arrays import Bytes
+from gleason_grader.scoring.boundary import near_boundary
 from gleason_grader.scoring.findings import Assessment, Code, Finding, Reason
 from gleason_grader.scoring.floor import PATTERNS, Floor, Foci, over_floor
 from gleason_grader.scoring.rules import Rule, decided_by_convention, score
@@ -14,7 +15,11 @@ def assess(patterns: Bytes, cell_mm2: float, tissue_mm2: float, floor: Floor, ru
         reason = Reason(Code.NO_TISSUE, "No stained tissue was found. Check the scan and its resolution.")
         return Assessment(Finding.NOT_GRADABLE, 0, (reason,))
     if areas := over_floor(patterns, cell_mm2, tissue_mm2, floor):
-        reasons = (*_under_floor(patterns, cell_mm2, areas, floor, rule), *_about_rules(areas, rule))
+        reasons = (
+            *near_boundary(patterns, cell_mm2, tissue_mm2, areas, floor, rule),
+            *_under_floor(patterns, cell_mm2, areas, floor, rule),
+            *_about_rules(areas, rule),
+        )
         return Assessment(Finding.CARCINOMA, tissue_mm2, reasons, score(areas, rule), areas)
     focus = Foci.of(patterns > 0, cell_mm2).largest
     if focus.area_mm2 >= floor.focus_mm2:
@@ -29,7 +34,9 @@ def _under_floor(
     """Each uncounted pattern with a coherent focus, if it is a higher one or would change the score."""
     for pattern in (p for p in PATTERNS if p not in areas):
         focus = Foci.of(patterns == pattern, cell_mm2).largest
-        would = score({**areas, pattern: focus.area_mm2}, rule)
+        # A small focus of a third pattern never shows under two-most-frequent, but matters all the same.
+        by = Rule.NEEDLE_BIOPSY if rule is Rule.TWO_MOST_FREQUENT and pattern > max(areas) else rule
+        would = score({**areas, pattern: focus.area_mm2}, by)
         if focus.area_mm2 >= floor.focus_mm2 and (pattern > max(areas) or would != score(areas, rule)):
             message = (
                 f"A focus of pattern {rule.name_of(pattern)} ({focus.area_mm2:.3f} mm²) is under the floor. "

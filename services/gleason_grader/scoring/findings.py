@@ -23,6 +23,9 @@ class Code(Enum):
     SCORE_BY_CONVENTION = auto()
     RULES_DISAGREE = auto()
     NOT_VALIDATED = auto()
+    NEAR_BOUNDARY = auto()
+    BARELY_TRAINED = auto()
+    UNFAMILIAR_TISSUE = auto()
 
 
 @dataclass(frozen=True)

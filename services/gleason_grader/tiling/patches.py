@@ -1,4 +1,4 @@
-"""The votes at the centre of a patch: an image too small to tile."""
+"""A patch: an image too small to tile, which takes the class of its centre."""
 
 import math
 from pathlib import Path
@@ -7,26 +7,45 @@ import cv2
 import numpy as np
 
 from gleason_grader.inference import Model
+from gleason_grader.pipelines.geometry import Geometry
+from gleason_grader.pipelines.judgement import TiledSlide
 from gleason_grader.pipelines.manifest import Manifest
 from gleason_grader.pipelines.preprocessing import MARGIN_PX
-from gleason_grader.pipelines.votes import Block, Votes, count_votes
-from gleason_grader.slides.slide import open_slide
-from gleason_grader.slides.tissue import find_tissue
+from gleason_grader.pipelines.votes import Votes, count_votes
+from gleason_grader.slides.resolution import GRADABLE_MPP
+from gleason_grader.slides.slide import Box, open_slide
+from gleason_grader.slides.tissue import OVERVIEW_MPP, find_tissue
+from gleason_grader.tiling.windows import infer
 
 
-def patch_votes(path: Path, mpp: float | None, manifest: Manifest, model: Model) -> Votes:
-    """Mirror-pad the patch until it holds every window that covers its centre."""
+def tile_patch(path: Path, mpp: float | None, manifest: Manifest, model: Model) -> TiledSlide:
+    """Mirror-pad the patch until it holds every window that votes on its centre. No tissue gives no block."""
     geometry, preprocessing = manifest.geometry, manifest.preprocessing
-    with open_slide(path, mpp) as slide:
-        pixels = slide.whole(geometry.mpp)[:-1, :-1]  # the last row and column are partly outside
-        table = preprocessing.table(find_tissue(slide, geometry.cell_um).colours)
-    core_px = geometry.step_px * math.ceil(max(n.patch_px for n in geometry.networks) / geometry.step_px)
+    core_px = geometry.step_px * math.ceil(max(n.vote_px for n in geometry.networks) / geometry.step_px)
     cells, halo_px = core_px // geometry.cell_px, geometry.halo_px + MARGIN_PX
-    centre_px = halo_px + cells // 2 * geometry.cell_px + geometry.cell_px // 2
-    shift = np.c_[np.eye(2), centre_px - np.array(pixels.shape[1::-1]) // 2]
-    size = (core_px + 2 * halo_px,) * 2
-    tile = cv2.warpAffine(pixels, shift, size, None, cv2.INTER_NEAREST, cv2.BORDER_REFLECT)
-    outputs = model(preprocessing.apply(np.asarray(tile), table)[None], [n.name for n in geometry.networks])
-    votes = count_votes([Block(0, 0, np.ones((cells, cells), bool), [o[0] for o in outputs])], geometry)
-    centre = [cells // 2 * (cells + 1)]
+    side_px, blocks = core_px + 2 * halo_px, []
+    with open_slide(path, mpp) as slide:
+        tissue = find_tissue(slide, OVERVIEW_MPP)
+        if tissue.cells.any() and max(slide.mpp_x, slide.mpp_y) <= GRADABLE_MPP:
+            # Two pixels short, since the outermost are partly glass.
+            width, height = (max(1, min(side - 2, 2 * side_px)) for side in slide.size(geometry.mpp))
+            left, top = (
+                (side - part) // 2
+                for side, part in zip(slide.size(geometry.mpp), (width, height), strict=True)
+            )
+            pixels = slide.read(Box(left, top, width, height), geometry.mpp)
+            centre_px = halo_px + cells // 2 * geometry.cell_px + geometry.cell_px // 2
+            shift = np.array([[1.0, 0, centre_px - width // 2], [0, 1, centre_px - height // 2]])
+            padded = cv2.warpAffine(
+                pixels, shift, (side_px, side_px), None, cv2.INTER_NEAREST, cv2.BORDER_REFLECT
+            )
+            tile = preprocessing.apply(np.asarray(padded), preprocessing.table(tissue.colours))
+            blocks = infer(
+                model, tile[None], [Box(0, 0, cells, cells)], np.ones((cells, cells), bool), geometry
+            )
+        return TiledSlide(slide.mpp_x, slide.mpp_y, (cells, cells), blocks, sha256="")
+
+
+def centre_votes(patch: TiledSlide, geometry: Geometry) -> Votes:
+    votes, centre = count_votes(patch.blocks, geometry), [patch.shape[0] // 2 * (patch.shape[0] + 1)]
     return Votes(votes.cells[centre], votes.shares[centre], votes.means[centre])

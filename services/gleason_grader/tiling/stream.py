@@ -24,6 +24,7 @@ def encode(block: Block) -> tiling_pb2.Block:
         columns=columns,
         states=block.tissue.tobytes(),
         probabilities=[p.astype("<f4").tobytes() for p in block.probabilities],
+        novelty=block.novelty.astype("<f4").tobytes(),
     )
 
 
@@ -48,6 +49,10 @@ def receive(stream: Stream, manifest: Manifest) -> Generator[float | TiledSlide,
     yield TiledSlide(header.mpp_x, header.mpp_y, (header.rows, header.columns), blocks, trailer.slide_sha256)
 
 
+def receive_whole(stream: Stream, manifest: Manifest) -> TiledSlide:
+    return next(part for part in receive(stream, manifest) if isinstance(part, TiledSlide))
+
+
 def _decode(block: tiling_pb2.Block, manifest: Manifest) -> Block:
     geometry = manifest.geometry
     states = np.frombuffer(block.states, np.uint8).reshape(block.rows, block.columns)
@@ -57,4 +62,5 @@ def _decode(block: tiling_pb2.Block, manifest: Manifest) -> Block:
         )
         for data, network in zip(block.probabilities, geometry.networks, strict=True)
     ]
-    return Block(block.row, block.column, states == TISSUE, probabilities)
+    novelty = np.frombuffer(block.novelty, "<f4").reshape(probabilities[0].shape[:2])
+    return Block(block.row, block.column, states == TISSUE, probabilities, novelty)

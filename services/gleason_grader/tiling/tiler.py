@@ -12,7 +12,6 @@ import cv2
 import numpy as np
 
 from gleason_grader.arrays import Mask
-from gleason_grader.errors import BrokenPipelineError
 from gleason_grader.inference import Model
 from gleason_grader.pipelines.geometry import MAX_BATCH, Geometry
 from gleason_grader.pipelines.preprocessing import MARGIN_PX
@@ -23,6 +22,7 @@ from gleason_grader.slides.slide import Box, Slide, open_slide
 from gleason_grader.slides.tissue import Tissue, find_tissue
 from gleason_grader.tiling.plan import plan_tiles
 from gleason_grader.tiling.stream import Stream, encode
+from gleason_grader.tiling.windows import infer
 from gleason_grader.v1.tiling_pb2 import Header, TileSlideResponse, Trailer
 
 TILE_PX = 864  # the longest side without the halo; also sets the pixels in a batch
@@ -91,16 +91,13 @@ class Tiler:
         per_step = geometry.step_px // geometry.cell_px
         cells = np.pad(tissue.cells, [(0, -side % per_step) for side in tissue.cells.shape])
 
-        def infer(boxes: list[Box]) -> list[Block]:
+        def work(boxes: list[Box]) -> list[Block]:
             with self._cores:
                 fields = (box.scaled(geometry.cell_px).grown(geometry.halo_px + MARGIN_PX) for box in boxes)
                 tiles = np.stack([preprocessing.apply(slide.read(f, geometry.mpp), table) for f in fields])
-                outputs = model(tiles, [network.name for network in geometry.networks])
-            if not all(np.isfinite(output).all() for output in outputs):
-                raise BrokenPipelineError(f"{pipeline.name} gave probabilities that are not numbers")
-            return [Block(b.y, b.x, cells[b.slices], p) for b, *p in zip(boxes, *outputs, strict=True)]
+                return infer(model, tiles, boxes, cells, geometry)
 
-        for blocks in _bounded_map(pool, infer, batches(cells, geometry, self._tile_px), 2 * self._threads):
+        for blocks in _bounded_map(pool, work, batches(cells, geometry, self._tile_px), 2 * self._threads):
             yield from blocks
 
 

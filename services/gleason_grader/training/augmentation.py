@@ -1,5 +1,6 @@
 """One crop as another laboratory, scanner and knife might have made it."""
 
+from dataclasses import replace
 from typing import cast
 
 import cv2
@@ -7,6 +8,7 @@ import numpy as np
 
 from gleason_grader.arrays import Bytes, Floats
 from gleason_grader.pipelines.preprocessing import MARGIN_PX, Preprocessing
+from gleason_grader.slides.tissue import is_stained
 from gleason_grader.training.crops import Crop
 from gleason_grader.training.labels import UNKNOWN
 
@@ -20,15 +22,28 @@ def augment(
     crop: Crop, donor: Crop, side_px: int, preprocessing: Preprocessing, rng: np.random.Generator
 ) -> tuple[Bytes, Bytes]:
     """A preprocessed tile of `side_px` in roughly the donor's colours, and its labels."""
+    crop = _match(crop, donor, rng) if rng.random() < 0.6 else crop
     pixels, labels = _turn(crop, side_px + 2 * MARGIN_PX, rng)
     if rng.random() < 0.35:
         _cut(pixels, labels, rng)
-    mixing, glass = _staining(crop.colours, donor.colours, rng), rng.uniform(0, 0.08) * rng.integers(2)
+    mixing, glass = _staining(crop.colours, donor.colours, rng), 0.2 * rng.random() ** 3
     pixels = _rescan(_restain(pixels, mixing, glass), rng)
     table = preprocessing.table(_restain(crop.colours[None], mixing, glass)[0])
     # A slide's table depends on how much of it is tumour. Bend it, so that it cannot give the label away.
     bent = 255 * (table / 255) ** np.exp(rng.normal(0, 0.2) + rng.normal(0, 0.07, 3))
     return preprocessing.apply(pixels, bent.astype(np.uint8)), labels
+
+
+def _match(crop: Crop, donor: Crop, rng: np.random.Generator) -> Crop:
+    """Move each channel's histogram toward the donor's. The donor is random, so colour says little after."""
+    samples = [pixels[is_stained(pixels)] for pixels in (crop.pixels[::5, ::5], donor.pixels[::5, ::5])]
+    if min(map(len, samples)) < 200:
+        return crop
+    levels, shares = np.arange(256), np.linspace(0.02, 0.98, 13)
+    own, wanted = (np.quantile(sample, shares, axis=0).T for sample in samples)
+    matched = np.stack([np.interp(levels, [0, *a, 255], [0, *b, 255]) for a, b in zip(own, wanted, strict=True)])
+    table = (levels + rng.uniform(0.5, 1) * (matched - levels)).T.astype(np.uint8, order="C")[:, None]
+    return replace(crop, pixels=cast(Bytes, cv2.LUT(crop.pixels, table)), colours=donor.colours)
 
 
 def _turn(crop: Crop, side_px: int, rng: np.random.Generator) -> tuple[Bytes, Bytes]:

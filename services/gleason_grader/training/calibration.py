@@ -1,32 +1,51 @@
-"""The SVM and the floor, both chosen on held-out slides."""
+"""What follows the networks, fitted on held-out slides: the refiner, the floor, and the limit of novelty."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
-from sklearn.model_selection import StratifiedGroupKFold
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GroupKFold
 from sklearn.svm import LinearSVC
 
 from gleason_grader.arrays import Floats, Ints
 from gleason_grader.errors import DataError
-from gleason_grader.pipelines.manifest import Svm
-from gleason_grader.pipelines.votes import refine
+from gleason_grader.pipelines.judgement import pattern_map
+from gleason_grader.pipelines.manifest import Manifest
+from gleason_grader.pipelines.refiner import Refiner, features
 from gleason_grader.scoring.floor import PATTERNS, Floor, Foci
-from gleason_grader.scoring.rules import Rule, score
-from gleason_grader.training import labels
+from gleason_grader.scoring.rules import score
 from gleason_grader.training.crops import balance
-from gleason_grader.training.held_out import HeldOut
+from gleason_grader.training.held_out import Graded, HeldOut
+from gleason_grader.training.labels import PATTERN_OF_LABEL
+from gleason_grader.training.recipes import Recipe
 
 SAMPLE_CELLS = 40_000  # in all
-PATTERN_OF_LABEL = {labels.STROMA: 0, labels.GLAND: 0, labels.BENIGN: 0} | {
-    v: k for k, v in labels.PATTERNS.items()
-}
 PRIORS = np.array([0.55, 0, 0, 0.2, 0.2, 0.05])  # by pattern: most of any biopsy is benign, and 5 is rare
-PENALTIES = (1, 10, 100, 1000)  # the SVM's C, for weights that sum to 1
+PENALTIES = (1, 10, 100, 1000)  # C, for weights that sum to 1
 # Up to a third of a 0.5 mm focus across a core, so that no choice can hide one.
 FLOORS_MM2 = (0.02, 0.035, 0.05, 0.075, 0.1)
 FOCUS_MM2 = 0.01  # a few small glands
+FAMILIAR_SHARE = 0.99  # of held-out tissue lies under the limit of novelty
+
+
+def calibrate(held_out: Sequence[HeldOut], plain: Manifest, recipe: Recipe) -> Manifest:
+    """`plain` is the manifest of the networks alone."""
+    manifest = plain.model_copy(
+        update={"refiner": fit_refiner(Cells.sample(held_out, plain, recipe), recipe)}
+    )
+    focus_mm2 = max(FOCUS_MM2, 1.5 * plain.geometry.cell_mm2)  # one cell is never a coherent focus
+    floor = Floor(focus_mm2, {}, recipe.floor_share)
+    if not recipe.floor_share:
+        floor = Floor(focus_mm2, choose_floors(held_out, manifest))
+    highest = [
+        np.quantile(g.tiled.novelty(), FAMILIAR_SHARE)
+        for g in _with_tissue(held_out)
+        if not g.source.is_patch
+    ]
+    limit = round(float(np.quantile(highest, 0.75)), 3) if highest else None
+    return manifest.model_copy(update={"floor": floor, "novelty_limit": limit})
 
 
 @dataclass(frozen=True)
@@ -37,75 +56,75 @@ class Cells:
     groups: Ints
 
     @classmethod
-    def sample(cls, held_out: Sequence[HeldOut]) -> "Cells":
-        rng, features, patterns = np.random.default_rng(0), [], []
-        for one in held_out:
-            votes, truth = one.load()
-            known = rng.permutation(np.flatnonzero(np.isin(truth, list(PATTERN_OF_LABEL))))
+    def sample(cls, held_out: Sequence[HeldOut], plain: Manifest, recipe: Recipe) -> "Cells":
+        rng, rows, truths, sources = np.random.default_rng(0), [], [], []
+        for graded in _with_tissue(held_out):
+            known = rng.permutation(np.flatnonzero(np.isin(graded.labels, list(PATTERN_OF_LABEL))))
             known = known[: max(20, SAMPLE_CELLS // len(held_out))]
-            features.append(votes.features[known])
-            patterns += [PATTERN_OF_LABEL[label] for label in truth[known]]
-        if 0 not in patterns or not any(patterns):
-            raise DataError("the held-out slides need both benign tissue and cancer; add slides of each")
-        slides = np.repeat(np.arange(len(held_out)), [len(f) for f in features])
+            rows.append(features(graded.votes(plain.geometry), recipe.refiner)[known])
+            truths += [PATTERN_OF_LABEL[label] for label in graded.labels[known]]
+            sources.append(graded.source)
+        patterns = np.minimum(truths, max(plain.patterns)).astype(int)
+        if patterns.all() or not patterns.any():
+            raise DataError("too few slides: every fold needs benign tissue, and cancer of a known pattern")
+        slides = np.repeat(np.arange(len(sources)), [len(part) for part in rows])
         sites, groups = (
-            np.unique([getattr(one.source, key) for one in held_out], return_inverse=True)[1][slides]
+            np.unique([getattr(source, key) for source in sources], return_inverse=True)[1][slides]
             for key in ("site", "group")
         )
-        weights = balance(slides, sites, np.array(patterns) * 2) * PRIORS[patterns]
-        return cls(np.concatenate(features), np.array(patterns), weights / weights.sum(), groups)
+        weights = balance(slides, sites, patterns * 2) * PRIORS[patterns]
+        return cls(np.concatenate(rows), patterns, weights / weights.sum(), groups)
 
-    def fit(self, penalty: float, chosen: Ints) -> Svm:
-        svm = LinearSVC(C=penalty, dual=False).fit(
-            self.features[chosen], self.patterns[chosen], self.weights[chosen]
+
+def fit_refiner(cells: Cells, recipe: Recipe) -> Refiner:
+    """A linear SVM or logistic regression, its penalty cross-validated over groups of slides."""
+
+    def fitted(penalty: float, rows: Ints) -> Refiner:
+        model = LinearSVC(C=penalty, dual=False) if recipe.refiner == "svm" else LogisticRegression(C=penalty)
+        model.fit(cells.features[rows], cells.patterns[rows], cells.weights[rows])
+        table = np.c_[model.coef_, model.intercept_].round(5)
+        table = np.vstack([-table, table]) / 2 if len(table) == 1 else table  # two classes come as one row
+        return Refiner(
+            kind=recipe.refiner,
+            patterns=model.classes_.tolist(),
+            weights=table[:, :-1].tolist(),
+            intercepts=table[:, -1].tolist(),
         )
-        rows = np.c_[svm.coef_, svm.intercept_].round(5)
-        rows = np.vstack([-rows, rows]) if len(rows) == 1 else rows  # two classes come as one row
-        return Svm(
-            patterns=svm.classes_.tolist(), weights=rows[:, :-1].tolist(), intercepts=rows[:, -1].tolist()
-        )
-
-
-def fit_svm(held_out: Sequence[HeldOut]) -> Svm:
-    """A linear SVM, its penalty cross-validated over groups of slides."""
-    cells = Cells.sample(held_out)
-    splits = list(StratifiedGroupKFold(4).split(cells.features, cells.patterns, cells.groups))
 
     def accuracy(penalty: float) -> float:
+        count = min(4, len(set(cells.groups)))
+        splits = GroupKFold(count).split(cells.features, groups=cells.groups) if count > 1 else []
         return sum(
             float(
                 cells.weights[test]
-                @ (refine(cells.features[test], cells.fit(penalty, train)) == cells.patterns[test])
+                @ (fitted(penalty, rest).decide(cells.features[test]) == cells.patterns[test])
             )
-            for train, test in splits
-            if len(set(cells.patterns[train])) > 1
+            for rest, test in splits
+            if len(set(cells.patterns[rest])) > 1
         )
 
-    return cells.fit(max(PENALTIES, key=accuracy), np.arange(len(cells.patterns)))
+    return fitted(max(PENALTIES, key=accuracy), np.arange(len(cells.patterns)))
 
 
-def choose_floor(held_out: Sequence[HeldOut], svm: Svm, cell_mm2: float, rule: Rule) -> Floor:
+def choose_floors(held_out: Sequence[HeldOut], manifest: Manifest) -> dict[int, float]:
     """The floors with the least squared error in grade group. A tie keeps 3 and 4 low, and 5 high."""
     slides = []
-    for one in held_out:
-        if one.source.grade_group is not None:
-            votes, _ = one.load()
-            patterns = np.zeros(votes.cells.max(axis=0) + 1, np.uint8)
-            patterns[tuple(votes.cells.T)] = refine(votes.features, svm)
-            areas = {p: Foci.of(patterns == p, cell_mm2).areas_mm2 for p in PATTERNS}
-            slides.append((one.source.grade_group, {p: (a.max(), a.sum()) for p, a in areas.items()}))
+    for graded in _with_tissue(held_out):
+        if graded.grade_group is not None:
+            patterns = pattern_map(graded.tiled, manifest)
+            areas = {p: Foci.of(patterns == p, manifest.geometry.cell_mm2).areas_mm2 for p in PATTERNS}
+            slides.append((graded.grade_group, {p: (a.max(), a.sum()) for p, a in areas.items()}))
 
     def error(floors: Mapping[int, float]) -> int:
-        counted = (
-            (truth, {p: total for p, (largest, total) in areas.items() if largest >= floors[p]})
-            for truth, areas in slides
-        )
-        return sum(
-            (truth - (score(areas, rule).grade_group if areas else 0)) ** 2 for truth, areas in counted
-        )
+        total = 0
+        for truth, foci in slides:
+            counted = {p: area for p, (largest, area) in foci.items() if largest >= floors[p]}
+            total += (truth - (score(counted, manifest.scoring_rule).grade_group if counted else 0)) ** 2
+        return total
 
-    candidates = (
-        dict(zip(PATTERNS, floors, strict=True))
-        for floors in product(FLOORS_MM2, FLOORS_MM2, FLOORS_MM2[::-1])
-    )
-    return Floor(FOCUS_MM2, min(candidates, key=error))
+    candidates = product(FLOORS_MM2, FLOORS_MM2, FLOORS_MM2[::-1])
+    return min((dict(zip(PATTERNS, floors, strict=True)) for floors in candidates), key=error)
+
+
+def _with_tissue(held_out: Sequence[HeldOut]) -> Iterator[Graded]:
+    return (graded for one in held_out if (graded := one.load()).tiled.blocks)

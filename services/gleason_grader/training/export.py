@@ -9,14 +9,14 @@ import numpy as np
 import onnx
 import torch
 from google.protobuf import text_format
-from torch import Tensor, nn
 from tritonclient.grpc import model_config_pb2 as triton
 
-from gleason_grader.inference import INPUT
+from gleason_grader.inference import INPUT, NOVELTY
 from gleason_grader.inference.triton import hash_parameter
 from gleason_grader.pipelines.geometry import MAX_BATCH, Geometry
 from gleason_grader.pipelines.manifest import Manifest
 from gleason_grader.pipelines.repository import MANIFEST, Pipeline
+from gleason_grader.training.novelty import Served
 
 OPSET, IR_VERSION = 17, 9  # what the ONNX Runtime in NVIDIA's container is sure to load
 MAX_QUEUE, QUEUE_TIMEOUT_S = 256, 100  # Triton's own queue has no bound
@@ -26,23 +26,16 @@ TRITON_TYPES: dict[int, int] = {
 }
 
 
-class Probabilities(nn.Module):
-    def __init__(self, model: nn.Module) -> None:
-        super().__init__()
-        self.model = model
-
-    def forward(self, tiles: Tensor) -> list[Tensor]:
-        return [logits.permute(0, 2, 3, 1).softmax(-1) for logits in self.model(tiles)]
-
-
-def to_onnx(model: nn.Module, geometry: Geometry) -> onnx.ModelProto:
-    side = geometry.step_px + 2 * geometry.halo_px
-    names = [network.name for network in geometry.networks]
-    axes = {name: {0: "tiles", 1: f"{name}_rows", 2: f"{name}_columns"} for name in [INPUT, *names]}
+def to_onnx(model: Served, geometry: Geometry) -> onnx.ModelProto:
+    side = geometry.least_tile_px
+    names = [*(network.name for network in geometry.networks), NOVELTY]
+    axes = {name: {0: "tiles"} for name in [INPUT, *names]}
+    for name in axes if geometry.dense else ():
+        axes[name] |= {1: f"{name}_rows", 2: f"{name}_columns"}
     file = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):  # the newer exporter starts at opset 18
         torch.onnx.export(
-            Probabilities(model).eval(),
+            model.eval(),
             (torch.zeros(1, side, side, 3, dtype=torch.uint8),),
             file,  # type: ignore[arg-type]
             input_names=[INPUT],

@@ -10,7 +10,10 @@ CLASSES: tuple[ClassName, ...] = ("stroma", "benign", "gp3", "gp4", "gp5")
 UNKNOWN = 0
 STROMA, GLAND, GP3, GP4, GP5 = (1 << bit for bit in range(len(CLASSES)))
 BENIGN = STROMA | GLAND
+CANCER = GP3 | GP4 | GP5
 PATTERNS = {3: GP3, 4: GP4, 5: GP5}
+LABEL_OF_CLASS = dict(zip([*CLASSES, "gp4+"], [STROMA, GLAND, GP3, GP4, GP5, GP4 | GP5], strict=True))
+PATTERN_OF_LABEL = {STROMA: 0, GLAND: 0, BENIGN: 0, GP3: 3, GP4: 4, GP5: 5}  # the labels that leave no doubt
 LABEL_UM = 8.0  # the pitch of label maps
 
 NUCLEUS_DENSITY = 1.45  # red optical density, mostly haematoxylin, against the slide's median

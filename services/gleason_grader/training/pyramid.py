@@ -5,6 +5,7 @@ large as a patch's last feature map, and the other two are 1×1 convolutions.
 """
 
 from itertools import pairwise
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -14,13 +15,12 @@ from gleason_grader.training.labels import CLASSES
 
 FILTERS = (3, 16, 32, 64, 128)
 DROPOUT = (0.1, 0.1, 0.3, 0.3)
-DENSE_DROPOUT = 0.15
 SHIFT_PX = 16  # four poolings
 BORDER_PX = 30  # what four unpadded convolutions take off an input
 
 
 class PatchNetwork(nn.Sequential):
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: Network, dense_dropout: float) -> None:
         layers: list[nn.Module] = []
         for (before, after), dropout in zip(pairwise(FILTERS), DROPOUT, strict=True):
             layers += [nn.Conv2d(before, after, 3), nn.MaxPool2d(2), *_activation(after, dropout)]
@@ -28,10 +28,10 @@ class PatchNetwork(nn.Sequential):
         super().__init__(
             *layers,
             nn.Conv2d(FILTERS[-1], 64, last_map, network.stride_px // SHIFT_PX),
-            *_activation(64, DENSE_DROPOUT),
+            *_activation(64, dense_dropout),
             nn.Conv2d(64, 512, 1),
             nn.ReLU(),
-            nn.Dropout(DENSE_DROPOUT),
+            nn.Dropout(dense_dropout),
             nn.Conv2d(512, len(CLASSES), 1),
         )
 
@@ -55,10 +55,15 @@ def _activation(channels: int, dropout: float) -> list[nn.Module]:
 class Pyramid(nn.Module):
     """Tiles with their halo, [tile, row, column, RGB] in uint8, to each network's logits."""
 
-    def __init__(self, geometry: Geometry) -> None:
+    def __init__(self, geometry: Geometry, dropout: float) -> None:
         super().__init__()
-        self.networks = nn.ModuleList(PatchNetwork(network) for network in geometry.networks)
+        self.networks = nn.ModuleList(PatchNetwork(network, dropout) for network in geometry.networks)
         self.margins = [geometry.halo_px - network.halo_px for network in geometry.networks]
+
+    @property
+    def classifier(self) -> nn.Conv2d:
+        """The first network's last layer."""
+        return cast(nn.Conv2d, cast(PatchNetwork, self.networks[0])[-1])
 
     def forward(self, tiles: Tensor) -> list[Tensor]:
         image = tiles.permute(0, 3, 1, 2).float() / 127.5 - 1

@@ -26,6 +26,9 @@ class ReviewCode(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     REVIEW_CODE_SCORE_BY_CONVENTION: _ClassVar[ReviewCode]
     REVIEW_CODE_RULES_DISAGREE: _ClassVar[ReviewCode]
     REVIEW_CODE_NOT_VALIDATED: _ClassVar[ReviewCode]
+    REVIEW_CODE_NEAR_BOUNDARY: _ClassVar[ReviewCode]
+    REVIEW_CODE_BARELY_TRAINED: _ClassVar[ReviewCode]
+    REVIEW_CODE_UNFAMILIAR_TISSUE: _ClassVar[ReviewCode]
 FINDING_UNSPECIFIED: Finding
 FINDING_BENIGN: Finding
 FINDING_SUSPICIOUS: Finding
@@ -40,6 +43,9 @@ REVIEW_CODE_PATTERN_UNDER_FLOOR: ReviewCode
 REVIEW_CODE_SCORE_BY_CONVENTION: ReviewCode
 REVIEW_CODE_RULES_DISAGREE: ReviewCode
 REVIEW_CODE_NOT_VALIDATED: ReviewCode
+REVIEW_CODE_NEAR_BOUNDARY: ReviewCode
+REVIEW_CODE_BARELY_TRAINED: ReviewCode
+REVIEW_CODE_UNFAMILIAR_TISSUE: ReviewCode
 
 class UploadSlideRequest(_message.Message):
     __slots__ = ("file_name", "chunk")

@@ -42,20 +42,22 @@ class Header(_message.Message):
     def __init__(self, mpp_x: _Optional[float] = ..., mpp_y: _Optional[float] = ..., columns: _Optional[int] = ..., rows: _Optional[int] = ..., tissue_cells: _Optional[int] = ..., manifest_sha256: _Optional[str] = ...) -> None: ...
 
 class Block(_message.Message):
-    __slots__ = ("column", "row", "columns", "rows", "states", "probabilities")
+    __slots__ = ("column", "row", "columns", "rows", "states", "probabilities", "novelty")
     COLUMN_FIELD_NUMBER: _ClassVar[int]
     ROW_FIELD_NUMBER: _ClassVar[int]
     COLUMNS_FIELD_NUMBER: _ClassVar[int]
     ROWS_FIELD_NUMBER: _ClassVar[int]
     STATES_FIELD_NUMBER: _ClassVar[int]
     PROBABILITIES_FIELD_NUMBER: _ClassVar[int]
+    NOVELTY_FIELD_NUMBER: _ClassVar[int]
     column: int
     row: int
     columns: int
     rows: int
     states: bytes
     probabilities: _containers.RepeatedScalarFieldContainer[bytes]
-    def __init__(self, column: _Optional[int] = ..., row: _Optional[int] = ..., columns: _Optional[int] = ..., rows: _Optional[int] = ..., states: _Optional[bytes] = ..., probabilities: _Optional[_Iterable[bytes]] = ...) -> None: ...
+    novelty: bytes
+    def __init__(self, column: _Optional[int] = ..., row: _Optional[int] = ..., columns: _Optional[int] = ..., rows: _Optional[int] = ..., states: _Optional[bytes] = ..., probabilities: _Optional[_Iterable[bytes]] = ..., novelty: _Optional[bytes] = ...) -> None: ...
 
 class Trailer(_message.Message):
     __slots__ = ("block_count", "slide_sha256")

@@ -1,0 +1,1 @@
+"""Measuring a pipeline against known truth, by the served path."""
