@@ -43,7 +43,7 @@ def compare(title, tiles, image, wanted):
 def on_slide(path):
     """Dense pays for its halos and the glass in its tiles; patches run only where centred on tissue."""
     with open_slide(path) as slide:
-        cells = find_tissue(slide, geometry.cell_um).cells
+        cells = find_tissue(slide, geometry.cell_um).states > 0
         cells = np.pad(cells, [(0, -side % (geometry.step_px // geometry.cell_px)) for side in cells.shape])
         tiles = [
             np.stack(

@@ -6,7 +6,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from onnx import helper
 
 from gleason_grader.inference import INPUT
-from gleason_grader.inference.embedded import EmbeddedModel, onnxruntime
+from gleason_grader.inference.embedded import EmbeddedModel
 
 BATCH = 8
 
@@ -21,7 +21,7 @@ class PatchNetwork:
         for node in model.graph.node:  # the dense graph crops the largest halo down to this network's
             if node.op_type == "Slice":
                 node.CopyFrom(helper.make_node("Identity", node.input[:1], node.output))
-        onnxruntime.set_default_logger_severity(3)  # it warns of the constants that this leaves unused
+        model = onnx.utils.Extractor(model).extract_model([INPUT], [network.name])  # less what is now unused
         self.model = EmbeddedModel(model.SerializeToString())
 
     def __call__(self, image, stride_px, wanted=None):

@@ -9,6 +9,7 @@ from processes import free_port, running, wait_for_triton
 
 from gleason_grader import Grader
 from gleason_grader.pipelines.repository import load_pipeline
+from gleason_grader.slides.slide import open_slide
 from gleason_grader.slides.synthetic import draw_core
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -37,6 +38,15 @@ def data():
 def biopsy(data):
     """A pathologist's 4+3."""
     return data / "biopsies" / "006f6aa35a78965c92fffd1fbd53a058.tiff"
+
+
+@pytest.fixture(scope="session")
+def pixels_of():
+    def read(path, mpp):
+        with open_slide(path) as slide:
+            return slide.whole(mpp)
+
+    return read
 
 
 @pytest.fixture(scope="session")

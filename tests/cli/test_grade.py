@@ -4,7 +4,7 @@ import sys
 
 import numpy as np
 import pytest
-from making import write_tiff
+from making import write_dicom, write_tiff
 from processes import free_port, gleason
 
 from gleason_grader import Finding, GleasonError
@@ -79,3 +79,35 @@ def test_unprotected_server_keeps_to_loopback():
 def test_help_imports_nothing_heavy():
     code = "import sys, gleason_grader.cli; sys.exit('numpy' in sys.modules or 'grpc' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_folder_is_graded_and_a_rerun_skips_what_is_finished(tmp_path, drawing):
+    write_tiff(tmp_path / "in" / "a.tiff", drawing[:400])
+    write_dicom(tmp_path / "in" / "b", drawing[:500])
+
+    def rewritten(*flags):
+        before = {path: path.stat().st_mtime_ns for path in tmp_path.glob("out/*/result.json")}
+        run = gleason("grade", tmp_path / "in", "--out", tmp_path / "out", "--json", *flags)
+        assert (run.returncode, run.stdout.count("\n")) == (0, 2)
+        return sum(path.stat().st_mtime_ns != before.get(path) for path in tmp_path.glob("out/*/result.json"))
+
+    assert [rewritten(), rewritten()] == [2, 0]
+    write_tiff(tmp_path / "in" / "a.tiff", drawing[:450])
+    assert [
+        rewritten(),
+        rewritten(),
+        rewritten("--mpp", 0.9),
+        rewritten("--mpp", 0.9, "--pipeline", "pyramid"),
+    ] == [1, 0, 2, 2]
+
+
+def test_doctor_says_what_would_be_read_and_what_is_wrong(tmp_path, drawing, triton):
+    run = gleason("doctor", write_tiff(tmp_path / "s.tiff", drawing, 0.25), "--triton", triton)
+    assert run.returncode == 0
+    assert all(
+        words in run.stdout for words in ("OpenSlide", "0.25 × 0.25 µm/px", "(1/4, 1 µm/px)", "holds the")
+    )
+    run = gleason(
+        "doctor", write_tiff(tmp_path / "s.tiff", drawing, None), "--server", f"127.0.0.1:{free_port()}"
+    )
+    assert (run.returncode, run.stdout.count("PROBLEM")) == (1, 2)

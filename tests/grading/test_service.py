@@ -9,7 +9,7 @@ import grpc
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
-from making import write_tiff
+from making import write_dicom, write_tiff
 from processes import eventually, free_port
 from prometheus_client import REGISTRY
 
@@ -177,3 +177,10 @@ def test_service_behind_it_being_down_is_unavailable_and_keeps_the_upload(tmp_pa
     ):
         remote.grade(small_slide)
     assert len(list(tmp_path.iterdir())) == 1
+
+
+def test_slide_of_several_files_is_uploaded_whole(server, tmp_path, drawing, grader):
+    write_dicom(tmp_path / "series", drawing[:400])
+    with Grader(server.address) as remote:
+        assert remote.grade(tmp_path / "series") == grader.grade(tmp_path / "series")
+        assert remote.pipeline_sha256() == grader.pipeline_sha256()

@@ -11,7 +11,7 @@ def test_each_cell_votes_as_its_centre_pixel_would(pyramid, seed):
     geometry, rng = pyramid.manifest.geometry, np.random.default_rng(seed)
     tissue = rng.random((12, 18)) < 0.4
     windows = [rng.dirichlet(np.ones(5), (192 // n.stride_px, 288 // n.stride_px)) for n in geometry.networks]
-    votes = count_votes([Block(6, 12, tissue, windows, np.zeros((12, 18)))], geometry)
+    votes = count_votes([Block(6, 12, tissue.astype(np.uint8), windows, np.zeros((12, 18)))], geometry)
     assert np.array_equal(votes.cells, np.argwhere(tissue) + np.array([6, 12]))
     for index, (network, probabilities) in enumerate(zip(geometry.networks, windows, strict=True)):
         # As the paper does it: paint every patch's label on all its pixels.

@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,7 +6,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from gleason_grader.scoring.assessment import assess
-from gleason_grader.scoring.findings import Code, Finding, Focus
+from gleason_grader.scoring.cells import Cells
+from gleason_grader.scoring.findings import Code, Finding, Focus, State
 from gleason_grader.scoring.floor import Floor
 from gleason_grader.scoring.rules import Rule, Score
 
@@ -13,16 +15,21 @@ CELL_MM2 = 1 / 1024
 FLOOR = Floor(focus_mm2=4 * CELL_MM2, area_mm2=dict.fromkeys((3, 4, 5), 25 * CELL_MM2))
 
 
+def assess_grid(patterns, states=None, floor=FLOOR, rule=Rule.NEEDLE_BIOPSY):
+    states = np.ones_like(patterns) if states is None else states
+    return assess(Cells(np.argwhere(states), 31.25), states[states > 0], patterns[states > 0], floor, rule)
+
+
 def assessed(*squares, floor=FLOOR, rule=Rule.NEEDLE_BIOPSY):
     """Squares are (pattern, row, column, side) on 100 × 100 cells of tissue."""
     grid = np.zeros((100, 100), np.uint8)
     for pattern, row, column, side in squares:
         grid[row : row + side, column : column + side] = pattern
-    return assess(grid, CELL_MM2, grid.size * CELL_MM2, floor, rule)
+    return assess_grid(grid, floor=floor, rule=rule)
 
 
 def test_no_tissue_is_not_benign():
-    result = assess(np.zeros((9, 9), np.uint8), CELL_MM2, 0, FLOOR, Rule.NEEDLE_BIOPSY)
+    result = assess_grid(*np.zeros((2, 9, 9), np.uint8))
     assert (result.finding, result.reasons[0].code) == (Finding.NOT_GRADABLE, Code.NO_TISSUE)
 
 
@@ -90,7 +97,50 @@ def test_grade_near_a_boundary_says_what_else_it_could_be(squares, could_be):
 def test_adding_benign_tissue_changes_neither_finding_nor_score(coarse, added):
     grid = coarse.repeat(3, 0).repeat(3, 1)
     longer = np.pad(grid, [(0, added), (0, 0)])
-    before, after = (
-        assess(g, CELL_MM2, g.size * CELL_MM2, FLOOR, Rule.NEEDLE_BIOPSY) for g in (grid, longer)
-    )
+    before, after = (assess_grid(np.pad(g, 3)) for g in (grid, longer))
     assert (before.finding, before.score) == (after.finding, after.score)
+
+
+def test_cancer_only_at_the_edge_is_suspicious_but_not_beside_a_lumen():
+    patterns, states = np.zeros((2, 100, 100), np.uint8)
+    states[:] = State.TISSUE
+    patterns[:2, 20:60] = 4
+    result = assess_grid(patterns, states)
+    assert (result.finding, result.reasons[0].code) == (Finding.SUSPICIOUS, Code.ONLY_AT_EDGE)
+    states[45:50, 20:60] = State.GLASS
+    assert assess_grid(np.roll(patterns, 50, axis=0), states).finding is Finding.CARCINOMA
+
+
+@pytest.mark.parametrize(
+    ("rows", "state", "finding", "codes"),
+    [
+        (2, State.INK, Finding.BENIGN, []),
+        (8, State.FOLD, Finding.SUSPICIOUS, [Code.TISSUE_EXCLUDED]),
+        (70, State.BLUR, Finding.NOT_GRADABLE, [Code.TOO_BLURRED, Code.TISSUE_EXCLUDED]),
+        (100, State.INK, Finding.NOT_GRADABLE, [Code.MOSTLY_EXCLUDED, Code.TISSUE_EXCLUDED]),
+    ],
+)
+def test_enough_excluded_to_hide_a_cancer_is_never_plain_benign(rows, state, finding, codes):
+    states = np.ones((100, 100), np.uint8)
+    states[:rows] = state
+    result = assess_grid(np.zeros_like(states), states)
+    assert (result.finding, [reason.code for reason in result.reasons]) == (finding, codes)
+    assert result.excluded_mm2 == {state: rows * 100 * CELL_MM2}
+
+
+def test_cores_are_measured_apart_and_a_share_is_of_its_own_core():
+    patterns, states = np.zeros((2, 3000, 60), np.uint8)
+    states[:50, :20] = states[53:100, :20] = states[:, 40:] = State.TISSUE  # a broken core, and a long one
+    patterns[10:20, 5:15] = 3
+    result = assess_grid(patterns, states, Floor(4 * CELL_MM2, {}, share=0.045))
+    assert [(core.tissue_mm2 / CELL_MM2, core.score) for core in result.cores] == [
+        (1940, Score(3, 3)),
+        (60_000, None),
+    ]
+
+
+@given(arrays(bool, (12, 12)), st.integers(0, 10**6))
+def test_pieces_are_the_connected_components_wherever_they_lie(mask, offset):
+    pieces = Cells(np.argwhere(mask) + offset, 16).pieces()
+    labels = cv2.connectedComponents(mask.view(np.uint8))[1][mask]
+    assert len(set(zip(pieces, labels, strict=True))) == len(set(pieces)) == len(set(labels))

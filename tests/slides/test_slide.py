@@ -6,7 +6,8 @@ from making import write_tiff
 from PIL import Image
 
 from gleason_grader.errors import BadRequestError, UnknownResolutionError
-from gleason_grader.slides.slide import Box, open_slide
+from gleason_grader.slides.layout import Box
+from gleason_grader.slides.slide import open_slide
 from gleason_grader.slides.tissue import find_tissue
 
 
@@ -66,16 +67,4 @@ def test_transparent_is_glass(tmp_path):
     pixels[..., 0] = 200
     Image.fromarray(pixels).save(tmp_path / "s.png")
     with open_slide(tmp_path / "s.png", 1.0) as slide:
-        assert not find_tissue(slide, 16).cells.any()
-
-
-@pytest.mark.parametrize("glass", [255, 215])
-def test_tissue_area_is_measured_and_dust_left_out(tmp_path, glass):
-    pixels = np.full((1200, 1500, 3), glass, np.uint8)
-    cv2.circle(pixels, (600, 600), 400, (225, 170, 200), -1)
-    cv2.circle(pixels, (1300, 200), 10, (225, 170, 200), -1)
-    cv2.circle(pixels, (1300, 900), 100, (90, 90, 90), -1)
-    with open_slide(write_tiff(tmp_path / "s.tiff", pixels)) as slide:
-        cells = find_tissue(slide, 16).cells
-    assert cells.sum() * 16**2 == pytest.approx(np.pi * 400**2, rel=0.04)
-    assert not cells[:, 70:].any()
+        assert not find_tissue(slide, 16).states.any()

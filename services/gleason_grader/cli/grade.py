@@ -1,6 +1,5 @@
 """`gleason grade` and `gleason demo`."""
 
-import json
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -31,49 +30,37 @@ def grade(
     models: Path | None,
     threads: int | None,
 ) -> None:
-    """Grade slides. A slide that fails does not stop the others."""
+    """Grade slides, or the slides in folders. A slide that fails does not stop the others."""
     from tqdm import tqdm
 
+    from gleason_grader.cli.outputs import Outputs
     from gleason_grader.cli.summary import summary
     from gleason_grader.grading.api import Grader
     from gleason_grader.grading.result import to_json
-    from gleason_grader.slides.files import printable
+    from gleason_grader.slides.files import printable, slides_in
 
+    # A folder with no slide stays in the list, to fail with its cause.
+    paths = [path for given in slides for path in (slides_in(given) if given.is_dir() else []) or [given]]
     failed = False
     with Grader(server, models=models, threads=threads) as grader:
-        for number, slide in enumerate(slides, 1):
+        outputs = Outputs(out, grader.pipeline_sha256(pipeline)) if out else None
+        for number, slide in enumerate(paths, 1):
             try:
-                with tqdm(
-                    desc=f"Slide {number} of {len(slides)}",
-                    total=1,
-                    bar_format="{l_bar}{bar}| {elapsed}<{remaining}",
-                    leave=False,
-                    disable=None,
-                ) as bar:
-                    result = grader.grade(
-                        slide, pipeline=pipeline, mpp=mpp, progress=lambda done: bar.update(done - bar.n)
-                    )
+                result = outputs.finished(slide, mpp) if outputs else None
+                if result is None:
+                    title, style = f"Slide {number} of {len(paths)}", "{l_bar}{bar}| {elapsed}<{remaining}"
+                    with tqdm(desc=title, total=1, bar_format=style, leave=False, disable=None) as bar:
+                        result = grader.grade(
+                            slide, pipeline=pipeline, mpp=mpp, progress=lambda done: bar.update(done - bar.n)
+                        )
+                    if outputs:
+                        outputs.save(slide, result)
                 click.echo(to_json(result) if as_json else summary(result))
-                if out:
-                    _save(out / slide.stem, result.slide_sha256, to_json(result))
             except GleasonError as error:
                 click.echo(f"Error: {printable(slide)}: {error}", err=True)
                 failed = True
     if failed:
         sys.exit(1)
-
-
-def _save(folder: Path, slide_sha256: str, text: str) -> None:
-    """Write result.json, but never over that of another slide with the same name."""
-    try:
-        path = folder / "result.json"
-        if path.exists() and json.dumps(slide_sha256) not in path.read_text("utf-8"):
-            path = folder.with_name(f"{folder.name}-{slide_sha256[:8]}") / path.name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.with_suffix(".part").write_text(text + "\n", "utf-8")
-        path.with_suffix(".part").replace(path)
-    except OSError as error:
-        raise GleasonError(f"cannot write to {folder}: {error.strerror}; choose another --out") from error
 
 
 @click.command()

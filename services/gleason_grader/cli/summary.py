@@ -4,7 +4,7 @@ from gleason_grader.v1.grading_pb2 import Finding, SlideResult
 
 HEADLINES = {
     Finding.FINDING_BENIGN: "No carcinoma detected by the model",
-    Finding.FINDING_SUSPICIOUS: "Suspicious: a focus too small to call",
+    Finding.FINDING_SUSPICIOUS: "Suspicious",
     Finding.FINDING_CARCINOMA: "Carcinoma",
     Finding.FINDING_NOT_GRADABLE: "Not gradable",
 }
@@ -20,10 +20,22 @@ def summary(result: SlideResult) -> str:
     if result.adjusted_grade_group:
         rows.append(("Grade", f"adjusted group {result.adjusted_grade_group} of 4 (not an ISUP grade group)"))
     rows.append(("Tissue", f"{result.tissue_area_mm2:.2f} mm² at {result.mpp:.3g} µm/px"))
+    if result.exclusions:
+        rows.append(
+            ("Excluded", ", ".join(f"{one.area_mm2:.3f} mm² {one.cause}" for one in result.exclusions))
+        )
     if tumour := result.tumor_area_mm2:
         shares = ", ".join(f"{p.area_mm2 / tumour:.0%} pattern {p.pattern}" for p in result.patterns)
         rows.append(
             ("Tumour", f"{tumour:.2f} mm², {tumour / result.tissue_area_mm2:.0%} of the tissue: {shares}")
+        )
+    for number, core in enumerate(result.cores if len(result.cores) > 1 else (), 1):
+        group = f", grade group {core.grade_group}" * bool(core.grade_group)
+        rows.append(
+            (
+                f"Core {number}",
+                f"{core.tumor_area_mm2:.2f} of {core.tissue_area_mm2:.2f} mm² is tumour{group}",
+            )
         )
     for reason in result.review_reasons:
         x, y = reason.place.x_px + reason.place.width_px // 2, reason.place.y_px + reason.place.height_px // 2

@@ -70,6 +70,12 @@ class Grader:
             raise UnavailableError("the server gave no result; try again")
         return result
 
+    def pipeline_sha256(self, pipeline: str | None = None) -> str:
+        """What `SlideResult.pipeline_sha256` would be: it changes whenever the pipeline does."""
+        if self._client:
+            return self._client.pipeline_sha256(pipeline)
+        return load_pipeline(pipeline, self._models).manifest.sha256
+
     def close(self) -> None:
         if self._client:
             self._client.close()

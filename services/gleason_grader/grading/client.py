@@ -4,14 +4,15 @@ import random
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import TypeVar
 
 import grpc
 
 from gleason_grader.errors import BusyError
 from gleason_grader.rpc.status import calling
-from gleason_grader.slides.files import check_readable, printable
+from gleason_grader.slides.files import parts_of, printable, slide_file
 from gleason_grader.v1.grading_pb2 import (
+    GetPipelineRequest,
     GradeSlideRequest,
     GradeSlideResponse,
     SlideSource,
@@ -33,17 +34,22 @@ class Client:
     def grade(
         self, path: Path, pipeline: str | None, mpp: float | None
     ) -> Generator[GradeSlideResponse, None, None]:
-        check_readable(path)
+        parts = parts_of(slide_file(path))
         deadline = time.monotonic() + self._timeout_s
 
         def upload(left_s: float) -> Iterator[str]:
-            with path.open("rb") as file:
-                yield self._stub.UploadSlide(_chunks(path, file), timeout=left_s).upload_id
+            yield self._stub.UploadSlide(_chunks(parts), timeout=left_s).upload_id
 
         (upload_id,) = self._patiently(upload, deadline)
         source = SlideSource(upload_id=upload_id, mpp=mpp)
         request = GradeSlideRequest(source=source, pipeline=pipeline, slide=printable(path))
         yield from self._patiently(lambda left_s: self._stub.GradeSlide(request, timeout=left_s), deadline)
+
+    def pipeline_sha256(self, pipeline: str | None) -> str:
+        with calling(f"the server at {self._address}"):
+            return str(
+                self._stub.GetPipeline(GetPipelineRequest(name=pipeline), timeout=self._timeout_s).sha256
+            )
 
     def close(self) -> None:
         self._channel.close()
@@ -62,7 +68,9 @@ class Client:
             pause_s = min(2 * pause_s, LONGEST_PAUSE_S)
 
 
-def _chunks(path: Path, file: BinaryIO) -> Iterator[UploadSlideRequest]:
-    yield UploadSlideRequest(file_name=f"slide{printable(path.suffix)}")  # its own name may be a patient's
-    while chunk := file.read(CHUNK_BYTES):
-        yield UploadSlideRequest(chunk=chunk)
+def _chunks(parts: list[Path]) -> Iterator[UploadSlideRequest]:
+    for part in parts:
+        yield UploadSlideRequest(file_name=printable(part.relative_to(parts[0].parent).as_posix()))
+        with part.open("rb") as file:
+            while chunk := file.read(CHUNK_BYTES):
+                yield UploadSlideRequest(chunk=chunk)

@@ -14,7 +14,14 @@ from gleason_grader.rpc.server import Gate
 from gleason_grader.slides.store import SlideStore
 from gleason_grader.tiling.service import Tiling
 from gleason_grader.v1 import grading_pb2_grpc
-from gleason_grader.v1.grading_pb2 import Finding, GradeSlideRequest, UploadSlideRequest, UploadSlideResponse
+from gleason_grader.v1.grading_pb2 import (
+    Finding,
+    GetPipelineRequest,
+    GetPipelineResponse,
+    GradeSlideRequest,
+    UploadSlideRequest,
+    UploadSlideResponse,
+)
 from gleason_grader.v1.tiling_pb2 import TileSlideRequest
 
 SLIDES = Counter("gleason_slides", "Slides graded.", ["pipeline", "finding", "grade_group"])
@@ -27,6 +34,7 @@ class GradingService:
     def __init__(self, tiling: Tiling, store: SlideStore, models: Path | None = None) -> None:
         self._tiling, self._store, self._models = tiling, store, models
         self._uploading, self._grading = Gate("UploadSlide"), Gate("GradeSlide")
+        self._looking = Gate("GetPipeline")
 
     def register(self, server: grpc.Server) -> None:
         grading_pb2_grpc.add_GradingServiceServicer_to_server(self, server)
@@ -39,6 +47,13 @@ class GradingService:
             if not context.is_active():  # a broken-off stream can end like a whole one
                 self._store.remove(upload_id)
             return UploadSlideResponse(upload_id=upload_id)
+
+    def GetPipeline(self, request: GetPipelineRequest, context: grpc.ServicerContext) -> GetPipelineResponse:
+        with self._looking(context):
+            found = load_pipeline(request.name, self._models)
+            return GetPipelineResponse(
+                name=found.name, version=found.manifest.version, sha256=found.manifest.sha256
+            )
 
     def GradeSlide(self, request: GradeSlideRequest, context: grpc.ServicerContext) -> Updates:
         source = request.source

@@ -8,10 +8,11 @@ import numpy as np
 from gleason_grader.arrays import Bytes, Floats
 from gleason_grader.pipelines.manifest import Manifest
 from gleason_grader.pipelines.refiner import features
-from gleason_grader.pipelines.votes import Block, Votes, count_votes, majority
+from gleason_grader.pipelines.votes import Block, Votes, cells_of, count_votes, majority
 from gleason_grader.scoring.assessment import assess
-from gleason_grader.scoring.findings import Assessment, Code, Finding, Reason
-from gleason_grader.slides.resolution import GRADABLE_MPP
+from gleason_grader.scoring.cells import Cells
+from gleason_grader.scoring.exclusion import unsuitable
+from gleason_grader.scoring.findings import Assessment, Code, Reason, State
 
 COARSE_RATIO = 1.5  # of the slide's resolution to the model's
 UNFAMILIAR_SHARE = 0.25  # of the tissue, over the manifest's limit of novelty
@@ -22,13 +23,18 @@ BARELY_TRAINED_MM2 = 10  # about one core
 class TiledSlide:
     mpp_x: float  # of level 0
     mpp_y: float
-    shape: tuple[int, int]  # rows and columns of cells
     blocks: Sequence[Block]
     sha256: str
+    unsuitable: Code | None = None
+    mpp_overridden: bool = False
 
     @property
     def mpp(self) -> float:
         return max(self.mpp_x, self.mpp_y)
+
+    @property
+    def has_tissue(self) -> bool:
+        return any(block.tissue.any() for block in self.blocks)
 
     def novelty(self) -> Floats:
         """Of each tissue cell."""
@@ -38,23 +44,19 @@ class TiledSlide:
 
 def judge(slide: TiledSlide, manifest: Manifest) -> Assessment:
     """Vote, refine, apply the floor, score, and say what is in doubt."""
-    geometry = manifest.geometry
-    if slide.mpp > GRADABLE_MPP:
-        message = f"{slide.mpp:.2f} µm/px is too coarse to grade. Scan at {geometry.mpp:g} µm/px or finer."
-        return Assessment(Finding.NOT_GRADABLE, 0, (Reason(Code.TOO_COARSE, message),))
-    patterns = pattern_map(slide, manifest)
-    tissue_mm2 = sum(int(block.tissue.sum()) for block in slide.blocks) * geometry.cell_mm2
-    assessment = assess(patterns, geometry.cell_mm2, tissue_mm2, manifest.floor, manifest.scoring_rule)
+    if slide.unsuitable:
+        return unsuitable(slide.unsuitable)
+    assessment = assess(*cell_map(slide, manifest), manifest.floor, manifest.scoring_rule)
     return replace(assessment, reasons=(*assessment.reasons, *_doubts(slide, assessment, manifest)))
 
 
-def pattern_map(slide: TiledSlide, manifest: Manifest) -> Bytes:
-    """3, 4 or 5 for each tumour cell, and 0 for every other."""
-    patterns = np.zeros(slide.shape, np.uint8)
-    if slide.blocks:
-        votes = count_votes(slide.blocks, manifest.geometry)
-        patterns[tuple(votes.cells.T)] = classify(votes, manifest)
-    return patterns
+def cell_map(slide: TiledSlide, manifest: Manifest) -> tuple[Cells, Bytes, Bytes]:
+    """The cells that are not glass, with each one's state and pattern."""
+    places, states = cells_of(slide.blocks)
+    patterns = np.zeros_like(states)
+    if slide.has_tissue:
+        patterns[states == State.TISSUE] = classify(count_votes(slide.blocks, manifest.geometry), manifest)
+    return Cells(places, manifest.geometry.cell_um), states, patterns
 
 
 def classify(votes: Votes, manifest: Manifest) -> Bytes:
@@ -69,7 +71,7 @@ def _doubts(slide: TiledSlide, assessment: Assessment, manifest: Manifest) -> It
         message = f"At {slide.mpp:.2f} µm/px, the scan is coarser than the model needs."
         yield Reason(Code.COARSE_RESOLUTION, message)
     limit, training = manifest.novelty_limit, manifest.training
-    if slide.blocks and limit and (share := (slide.novelty() > limit).mean()) >= UNFAMILIAR_SHARE:
+    if slide.has_tissue and limit and (share := (slide.novelty() > limit).mean()) >= UNFAMILIAR_SHARE:
         message = (
             f"{share:.0%} of the tissue is unlike the training data. Check the organ, stain and resolution."
         )

@@ -35,10 +35,17 @@ class Pipeline:
         return graph
 
 
+def manifests(models: Path | None = None) -> dict[str, Path]:
+    """By name: the shipped pipelines, and those in `models`, which come first."""
+    return {
+        p.parent.name: p for root in (SHIPPED, models) if root for p in sorted(root.glob(f"*/{MANIFEST}"))
+    }
+
+
 def load_pipeline(name: str | None, models: Path | None = None) -> Pipeline:
     """The pipeline of that name, or the default one: from `models` if it is there, else as shipped."""
     name = name or DEFAULT_PIPELINE
-    found = {p.parent.name: p for root in (SHIPPED, models) if root for p in root.glob(f"*/{MANIFEST}")}
+    found = manifests(models)
     if name not in found or not re.fullmatch(NAME, name):
         raise UnknownPipelineError(f"no such pipeline; choose from {', '.join(sorted(found))}")
     try:

@@ -6,8 +6,9 @@ from itertools import product
 
 import numpy as np
 
-from gleason_grader.arrays import Floats, Ints, Mask
+from gleason_grader.arrays import Bytes, Floats, Ints, Mask
 from gleason_grader.pipelines.geometry import Geometry
+from gleason_grader.scoring.findings import State
 
 
 @dataclass(frozen=True)
@@ -16,9 +17,13 @@ class Block:
 
     row: int  # of its first cell
     column: int
-    tissue: Mask  # [row, column] of cells
+    states: Bytes  # [row, column] of cells
     probabilities: Sequence[Floats]  # for each network, [row, column, class] of windows
     novelty: Floats  # [row, column] of the first network's windows: how unlike the training tissue
+
+    @property
+    def tissue(self) -> Mask:
+        return np.asarray(self.states == State.TISSUE)
 
 
 @dataclass(frozen=True)
@@ -30,12 +35,19 @@ class Votes:
     means: Floats  # [cell, network, class]: their mean probability
 
 
+def cells_of(blocks: Sequence[Block]) -> tuple[Ints, Bytes]:
+    """The (row, column) and the state of each cell that is not glass, in reading order."""
+    places = [np.argwhere(block.states) + np.array([block.row, block.column]) for block in blocks]
+    states = [block.states[block.states != State.GLASS] for block in blocks]
+    if not blocks:
+        return np.empty((0, 2), int), np.empty(0, np.uint8)
+    order = np.lexsort(np.concatenate(places).T[::-1])
+    return np.concatenate(places)[order], np.concatenate(states)[order]
+
+
 def tissue_cells(blocks: Sequence[Block]) -> Ints:
-    """[cell, (row, column)], in reading order."""
-    cells = np.concatenate(
-        [np.empty((0, 2), int), *(np.argwhere(b.tissue) + np.array([b.row, b.column]) for b in blocks)]
-    )
-    return cells[np.lexsort(cells.T[::-1])]
+    places, states = cells_of(blocks)
+    return np.asarray(places[states == State.TISSUE])
 
 
 def count_votes(blocks: Sequence[Block], geometry: Geometry) -> Votes:

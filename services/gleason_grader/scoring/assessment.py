@@ -2,38 +2,86 @@
 
 from collections.abc import Iterator, Mapping
 
+import numpy as np
+
 from gleason_grader.arrays import Bytes
 from gleason_grader.scoring.boundary import near_boundary
-from gleason_grader.scoring.findings import Assessment, Code, Finding, Reason
-from gleason_grader.scoring.floor import PATTERNS, Floor, Foci, over_floor
+from gleason_grader.scoring.cells import Cells
+from gleason_grader.scoring.exclusion import exclusions, hiding_places, unsuitable
+from gleason_grader.scoring.findings import Assessment, Code, Core, Finding, Reason, State
+from gleason_grader.scoring.floor import PATTERNS, Floor, Malignant
 from gleason_grader.scoring.rules import Rule, decided_by_convention, score
 
+CORE_GAP_UM = 200  # tissue further apart than this is measured as separate cores
+MIN_CORE_MM2 = 0.05  # a smaller fragment is listed only if it holds tumour
+EDGE_UM = 50  # cut and crushed glands at the edge mimic cancer
 
-def assess(patterns: Bytes, cell_mm2: float, tissue_mm2: float, floor: Floor, rule: Rule) -> Assessment:
-    """`patterns` holds 3, 4 or 5 for each tumour cell, and 0 for every other."""
-    if not tissue_mm2:
-        reason = Reason(Code.NO_TISSUE, "No stained tissue was found. Check the scan and its resolution.")
-        return Assessment(Finding.NOT_GRADABLE, 0, (reason,))
-    if areas := over_floor(patterns, cell_mm2, tissue_mm2, floor):
-        reasons = (
-            *near_boundary(patterns, cell_mm2, tissue_mm2, areas, floor, rule),
-            *_under_floor(patterns, cell_mm2, areas, floor, rule),
+
+def assess(cells: Cells, states: Bytes, patterns: Bytes, floor: Floor, rule: Rule) -> Assessment:
+    """For each cell that is not glass: its `State`, and 3, 4 or 5 if it is tumour, or else 0."""
+    if not len(cells):
+        return unsuitable(Code.NO_TISSUE)
+    gradable, core_of = states == State.TISSUE, cells.pieces(CORE_GAP_UM)
+    malignant = Malignant.of(cells[gradable], patterns[gradable], core_of[gradable])
+    is_malignant, counted = gradable & (patterns > 0), malignant.counted(floor)
+    hidden, reasons = list(hiding_places(cells, states)), []
+
+    if counted.any() and cells.depths_um(fill_holes=True)[is_malignant][counted].max() <= EDGE_UM:
+        message = f"What looks malignant lies only within {EDGE_UM} µm of the tissue's edge."
+        reasons.append(Reason(Code.ONLY_AT_EDGE, message, malignant.cells[counted].largest()))
+        counted[:] = False
+    if areas := malignant.areas_mm2(counted):
+        finding = Finding.CARCINOMA
+        reasons += [
+            *near_boundary(malignant, areas, floor, rule),
+            *_under_floor(malignant, areas, floor, rule),
             *_about_rules(areas, rule),
+        ]
+    else:
+        if not reasons and (focus := malignant.cells.largest()).area_mm2 >= floor.focus_mm2:
+            message = (
+                f"A focus of {focus.area_mm2:.3f} mm² looks malignant, but no pattern reaches the floor."
+            )
+            reasons.append(Reason(Code.FOCUS_UNDER_FLOOR, message, focus))
+        finding = Finding.SUSPICIOUS if reasons or hidden else Finding.BENIGN
+    if gradable.mean() < 0.5 and not areas:
+        finding = Finding.NOT_GRADABLE
+        reasons[:0] = unsuitable(
+            Code.TOO_BLURRED if (states == State.BLUR).mean() > 0.25 else Code.MOSTLY_EXCLUDED
+        ).reasons
+
+    cores = []
+    listed = {
+        *np.flatnonzero(np.bincount(core_of) * cells.cell_mm2 >= MIN_CORE_MM2),
+        *core_of[is_malignant][counted],
+    }
+    for own in (core_of == number for number in sorted(listed)):
+        found = malignant.areas_mm2(counted & own[is_malignant])
+        cores.append(
+            Core(
+                cells[own].focus(),
+                cells[own & gradable].area_mm2,
+                found,
+                score(found, rule) if found else None,
+            )
         )
-        return Assessment(Finding.CARCINOMA, tissue_mm2, reasons, score(areas, rule), areas)
-    focus = Foci.of(patterns > 0, cell_mm2).largest
-    if focus.area_mm2 >= floor.focus_mm2:
-        message = f"A focus of {focus.area_mm2:.3f} mm² looks malignant, but no pattern reaches the floor."
-        return Assessment(Finding.SUSPICIOUS, tissue_mm2, (Reason(Code.FOCUS_UNDER_FLOOR, message, focus),))
-    return Assessment(Finding.BENIGN, tissue_mm2)
+    return Assessment(
+        finding=finding,
+        tissue_mm2=cells[gradable].area_mm2,
+        reasons=(*reasons, *hidden),
+        score=score(areas, rule) if areas else None,
+        areas_mm2=areas,
+        excluded_mm2=exclusions(cells, states),
+        cores=tuple(cores),
+    )
 
 
 def _under_floor(
-    patterns: Bytes, cell_mm2: float, areas: Mapping[int, float], floor: Floor, rule: Rule
+    malignant: Malignant, areas: Mapping[int, float], floor: Floor, rule: Rule
 ) -> Iterator[Reason]:
     """Each uncounted pattern with a coherent focus, if it is a higher one or would change the score."""
     for pattern in (p for p in PATTERNS if p not in areas):
-        focus = Foci.of(patterns == pattern, cell_mm2).largest
+        focus = malignant.cells[malignant.patterns == pattern].largest()
         # A small focus of a third pattern never shows under two-most-frequent, but matters all the same.
         by = Rule.NEEDLE_BIOPSY if rule is Rule.TWO_MOST_FREQUENT and pattern > max(areas) else rule
         would = score({**areas, pattern: focus.area_mm2}, by)

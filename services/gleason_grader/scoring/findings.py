@@ -2,9 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from enum import Enum, auto
+from enum import Enum, IntEnum, auto
 
 from gleason_grader.scoring.rules import Score
+
+
+class State(IntEnum):
+    """Of a cell. Only tissue is graded; the later ones are tissue that is excluded."""
+
+    GLASS = 0
+    TISSUE = 1
+    INK = 2
+    FOLD = 3
+    BLUR = 4
+    UNREADABLE = 5
 
 
 class Finding(Enum):
@@ -26,6 +37,11 @@ class Code(Enum):
     NEAR_BOUNDARY = auto()
     BARELY_TRAINED = auto()
     UNFAMILIAR_TISSUE = auto()
+    NOT_H_AND_E = auto()
+    TOO_BLURRED = auto()
+    MOSTLY_EXCLUDED = auto()
+    TISSUE_EXCLUDED = auto()
+    ONLY_AT_EDGE = auto()
 
 
 @dataclass(frozen=True)
@@ -49,9 +65,21 @@ class Reason:
 
 
 @dataclass(frozen=True)
+class Core:
+    """Tissue that lies apart from the rest: a core, a fragment, or another cut level of a core."""
+
+    extent: Focus
+    tissue_mm2: float
+    areas_mm2: Mapping[int, float]
+    score: Score | None
+
+
+@dataclass(frozen=True)
 class Assessment:
     finding: Finding
     tissue_mm2: float
     reasons: tuple[Reason, ...] = ()
     score: Score | None = None
     areas_mm2: Mapping[int, float] = field(default_factory=dict)  # of the patterns over the floor
+    excluded_mm2: Mapping[State, float] = field(default_factory=dict)
+    cores: tuple[Core, ...] = ()

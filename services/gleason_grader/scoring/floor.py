@@ -3,11 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from gleason_grader.arrays import Bytes, Floats, Ints, Mask
-from gleason_grader.scoring.findings import Focus
+from gleason_grader.scoring.cells import Cells
 
 PATTERNS = (3, 4, 5)
 
@@ -16,41 +15,40 @@ PATTERNS = (3, 4, 5)
 class Floor:
     focus_mm2: float  # from this connected area, tumour under the floor is still pointed out
     area_mm2: Mapping[int, float]  # the connected area from which each pattern counts
-    share: float = 0  # of the tissue, from which a pattern counts
+    share: float = 0  # of a core's gradable tissue, from which a pattern counts
 
 
 @dataclass(frozen=True)
-class Foci:
-    """The connected pieces of a mask. Piece 0 is the background, with no area."""
+class Malignant:
+    """The cells that a model calls cancer, and what the floor needs to know of each."""
 
-    labels: Ints
-    boxes: Ints
-    areas_mm2: Floats
+    cells: Cells
+    patterns: Bytes
+    tumours: Ints  # its connected piece, of any patterns
+    focus_mm2: Floats  # the area of its connected piece of its own pattern
+    core_share: Floats  # of its core's tissue, the share that has its pattern
 
     @classmethod
-    def of(cls, mask: Mask, cell_mm2: float) -> "Foci":
-        _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
-        stats[0] = 0
+    def of(cls, tissue: Cells, patterns: Bytes, cores: Ints) -> "Malignant":
+        """`patterns` holds 3, 4, 5 or 0 for each cell of tissue, and `cores` the number of its core."""
+        focus_mm2, core_share, chosen = np.zeros(len(tissue)), np.zeros(len(tissue)), patterns > 0
+        for own in (patterns == pattern for pattern in PATTERNS):
+            foci = tissue[own].pieces()
+            focus_mm2[own] = np.bincount(foci)[foci] * tissue.cell_mm2
+            core_share[own] = np.bincount(cores, own)[cores[own]] / np.bincount(cores)[cores[own]]
         return cls(
-            labels.astype(np.int32, copy=False), stats[:, :4].astype(int), stats[:, 4] * float(cell_mm2)
+            tissue[chosen], patterns[chosen], tissue[chosen].pieces(), focus_mm2[chosen], core_share[chosen]
         )
 
-    @property
-    def largest(self) -> Focus:
-        index = self.areas_mm2.argmax()
-        return Focus(float(self.areas_mm2[index]), *self.boxes[index].tolist())
+    def counted(self, floor: Floor) -> Mask:
+        """The cells of each pattern that is over the floor, in the tumours that hold a focus over it."""
+        least_mm2 = np.array([floor.area_mm2.get(pattern, 0) for pattern in range(6)])[self.patterns]
+        enough = self.core_share >= floor.share
+        over = enough & (self.focus_mm2 >= least_mm2)
+        return (
+            enough & np.isin(self.patterns, self.patterns[over]) & np.isin(self.tumours, self.tumours[over])
+        )
 
-
-def over_floor(patterns: Bytes, cell_mm2: float, tissue_mm2: float, floor: Floor) -> dict[int, float]:
-    """The area of each pattern that counts, within the tumours that hold a focus over the floor."""
-    tumours = Foci.of(patterns > 0, cell_mm2)
-    confirmed = np.zeros(len(tumours.areas_mm2), bool)
-    tumour_of: dict[int, Ints] = {}  # for each cell of a pattern that counts
-    for pattern in PATTERNS:
-        cells = patterns == pattern
-        foci = Foci.of(cells, cell_mm2)
-        large = foci.areas_mm2[foci.labels[cells]] >= floor.area_mm2.get(pattern, 0)
-        if large.any() and foci.areas_mm2.sum() >= floor.share * tissue_mm2:
-            tumour_of[pattern] = tumours.labels[cells]
-            confirmed[tumour_of[pattern][large]] = True
-    return {pattern: int(confirmed[tumour].sum()) * cell_mm2 for pattern, tumour in tumour_of.items()}
+    def areas_mm2(self, chosen: Mask) -> dict[int, float]:
+        counts = np.bincount(self.patterns[chosen]).tolist()
+        return {pattern: count * self.cells.cell_mm2 for pattern, count in enumerate(counts) if count}

@@ -1,40 +1,87 @@
-"""Where the tissue is."""
+"""Where the tissue is, and which of it lies under ink or in a fold."""
 
 from dataclasses import dataclass
+from typing import cast
 
 import cv2
 import numpy as np
 
 from gleason_grader.arrays import Bytes, Mask
-from gleason_grader.slides.slide import Slide
+from gleason_grader.scoring.findings import Code, State
+from gleason_grader.slides.overview import read_overview
+from gleason_grader.slides.slide import GRADABLE_MPP, Slide
+from gleason_grader.slides.stains import Colour, colours_of, glass_colour, is_folded
 
 OVERVIEW_MPP = 8.0
-MIN_CHROMA = 12  # of 255, between the strongest and weakest channel: glass, dust and shadow are grey
 MIN_SPECK_MM2 = 0.002  # about one small gland
+INK_REACH_UM = 160  # ink this near to tissue may lie over more of it
+ARTEFACT_MARGIN_UM = 24  # the networks see past a cell's edge
+MIN_STAINED_SHARE = 0.35  # of what is on the glass in and about the tissue, for it to be H&E
+MIN_MATTER_MM2 = 0.05  # for a slide with no H&E to hold something else
+MAX_COLOURS = 2**20
 
 
 @dataclass(frozen=True)
 class Tissue:
-    cells: Mask  # on the grid of square cells that starts at the slide's origin
-    colours: Bytes  # [pixel, RGB]: the stained pixels of the overview
+    states: Bytes  # of each square cell of a grid that starts at the slide's origin
+    colours: Bytes  # [pixel, RGB]: the overview's pixels of tissue
+    unsuitable: Code | None = None  # if set, every cell is glass
 
 
 def find_tissue(slide: Slide, cell_um: float) -> Tissue:
-    """The cells that are at least half tissue, counting small lumens and gaps as tissue."""
+    """A cell that is at least half tissue counts as tissue, and so do small lumens and gaps."""
+    if slide.mpp > GRADABLE_MPP or not slide.layout.is_colour:
+        return _unsuitable(Code.TOO_COARSE if slide.layout.is_colour else Code.NOT_H_AND_E)
     per_cell = max(1, round(cell_um / OVERVIEW_MPP))
-    mpp = cell_um / per_cell
-    overview = slide.whole(mpp)
-    stained = is_stained(overview)
-    closed = cv2.morphologyEx(stained.view(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
-    closed = np.pad(closed, [(0, -side % per_cell) for side in closed.shape])
-    share = cv2.resize(closed * 255, None, fx=1 / per_cell, fy=1 / per_cell, interpolation=cv2.INTER_AREA)
-    _, pieces, stats, _ = cv2.connectedComponentsWithStats((share >= 127).view(np.uint8))
-    kept = stats[:, cv2.CC_STAT_AREA] * (cell_um / 1000) ** 2 >= MIN_SPECK_MM2
-    kept[0] = False
-    return Tissue(kept[pieces.astype(np.int32, copy=False)], overview[stained])
+    overview, mpp = read_overview(slide, cell_um, per_cell), cell_um / per_cell
+    if not overview.pixels.size:
+        return _unsuitable(Code.NO_TISSUE)
+    glass, pixel_mm2 = glass_colour(overview.pixels), (mpp / 1000) ** 2
+    kinds = colours_of(overview.pixels, glass)
+    ink = _shaped(kinds == Colour.INK, cv2.MORPH_OPEN, 2 * mpp, mpp)
+    inked = _shaped(ink, cv2.MORPH_DILATE, 2 * ARTEFACT_MARGIN_UM + mpp, mpp)
+    stained = (kinds == Colour.H_AND_E) & ~inked
+    tissue = _without_specks(_shaped(stained, cv2.MORPH_CLOSE, 3 * mpp, mpp), MIN_SPECK_MM2 / pixel_mm2)
+    near = _shaped(tissue, cv2.MORPH_DILATE, 2 * INK_REACH_UM, mpp)
+    matter = kinds >= Colour.H_AND_E
+    if not tissue.any() or stained[near].sum() < MIN_STAINED_SHARE * matter[near].sum():
+        return _unsuitable(Code.NOT_H_AND_E if matter.sum() * pixel_mm2 >= MIN_MATTER_MM2 else Code.NO_TISSUE)
+    folds = _shaped(
+        is_folded(overview.pixels, glass, stained & tissue),
+        cv2.MORPH_DILATE,
+        2 * ARTEFACT_MARGIN_UM + mpp,
+        mpp,
+    )
+
+    def cells(mask: Mask) -> Mask:
+        share = cv2.resize(
+            mask.view(np.uint8) * 255,
+            (len(overview.columns), len(overview.rows)),
+            interpolation=cv2.INTER_AREA,
+        )
+        return np.asarray(share >= 127)
+
+    present = cells(tissue | (inked & near))
+    packed = np.select(
+        [~present, cells(inked), cells(folds)],
+        [State.GLASS, State.INK, State.FOLD],
+        State.TISSUE,
+    )
+    states = np.zeros(overview.shape, np.uint8)
+    states[np.ix_(overview.rows, overview.columns)] = packed
+    colours = overview.pixels[stained & tissue]
+    return Tissue(states, colours[:: 1 + len(colours) // MAX_COLOURS])
 
 
-def is_stained(pixels: Bytes) -> Mask:
-    red, green, blue = np.moveaxis(pixels, -1, 0)
-    chroma: Bytes = np.maximum(np.maximum(red, green), blue) - np.minimum(np.minimum(red, green), blue)
-    return chroma >= MIN_CHROMA
+def _unsuitable(code: Code) -> Tissue:
+    return Tissue(np.zeros((1, 1), np.uint8), np.zeros((0, 3), np.uint8), code)
+
+
+def _shaped(mask: Mask, operation: int, side_um: float, mpp: float) -> Mask:
+    square = np.ones((round(side_um / mpp) | 1,) * 2, np.uint8)
+    return cast(Mask, cv2.morphologyEx(mask.view(np.uint8), operation, square).view(bool))
+
+
+def _without_specks(mask: Mask, least_px: float) -> Mask:
+    _, pieces, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
+    return mask & (stats[:, cv2.CC_STAT_AREA] >= least_px)[pieces.astype(np.int32, copy=False)]

@@ -12,8 +12,8 @@ from gleason_grader.pipelines.judgement import TiledSlide
 from gleason_grader.pipelines.manifest import Manifest
 from gleason_grader.pipelines.preprocessing import MARGIN_PX
 from gleason_grader.pipelines.votes import Votes, count_votes
-from gleason_grader.slides.resolution import GRADABLE_MPP
-from gleason_grader.slides.slide import Box, open_slide
+from gleason_grader.slides.layout import Box
+from gleason_grader.slides.slide import open_slide
 from gleason_grader.slides.tissue import OVERVIEW_MPP, find_tissue
 from gleason_grader.tiling.windows import infer
 
@@ -26,7 +26,7 @@ def tile_patch(path: Path, mpp: float | None, manifest: Manifest, model: Model) 
     side_px, blocks = core_px + 2 * halo_px, []
     with open_slide(path, mpp) as slide:
         tissue = find_tissue(slide, OVERVIEW_MPP)
-        if tissue.cells.any() and max(slide.mpp_x, slide.mpp_y) <= GRADABLE_MPP:
+        if not tissue.unsuitable:
             # Two pixels short, since the outermost are partly glass.
             width, height = (max(1, min(side - 2, 2 * side_px)) for side in slide.size(geometry.mpp))
             left, top = (
@@ -41,11 +41,12 @@ def tile_patch(path: Path, mpp: float | None, manifest: Manifest, model: Model) 
             )
             tile = preprocessing.apply(np.asarray(padded), preprocessing.table(tissue.colours))
             blocks = infer(
-                model, tile[None], [Box(0, 0, cells, cells)], np.ones((cells, cells), bool), geometry
+                model, tile[None], [Box(0, 0, cells, cells)], np.ones((1, cells, cells), np.uint8), geometry
             )
-        return TiledSlide(slide.mpp_x, slide.mpp_y, (cells, cells), blocks, sha256="")
+        return TiledSlide(slide.mpp_x, slide.mpp_y, blocks, sha256="")
 
 
 def centre_votes(patch: TiledSlide, geometry: Geometry) -> Votes:
-    votes, centre = count_votes(patch.blocks, geometry), [patch.shape[0] // 2 * (patch.shape[0] + 1)]
+    side = len(patch.blocks[0].states)
+    votes, centre = count_votes(patch.blocks, geometry), [side // 2 * (side + 1)]
     return Votes(votes.cells[centre], votes.shares[centre], votes.means[centre])

@@ -12,7 +12,7 @@ from itertools import pairwise
 import numpy as np
 
 from gleason_grader.arrays import Mask
-from gleason_grader.slides.slide import Box
+from gleason_grader.slides.layout import Box
 
 
 def plan_tiles(needed: Mask, halo: float, longest: int) -> list[Box]:

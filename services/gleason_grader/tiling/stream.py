@@ -9,20 +9,21 @@ from gleason_grader.errors import BrokenPipelineError, UnavailableError
 from gleason_grader.pipelines.judgement import TiledSlide
 from gleason_grader.pipelines.manifest import Manifest
 from gleason_grader.pipelines.votes import Block
+from gleason_grader.scoring.findings import Code
 from gleason_grader.v1 import tiling_pb2
+from gleason_grader.v1.grading_pb2 import ReviewCode
 
 Stream = Generator[tiling_pb2.TileSlideResponse, None, None]
-TISSUE = 1
 
 
 def encode(block: Block) -> tiling_pb2.Block:
-    rows, columns = block.tissue.shape
+    rows, columns = block.states.shape
     return tiling_pb2.Block(
         row=block.row,
         column=block.column,
         rows=rows,
         columns=columns,
-        states=block.tissue.tobytes(),
+        states=block.states.tobytes(),
         probabilities=[p.astype("<f4").tobytes() for p in block.probabilities],
         novelty=block.novelty.astype("<f4").tobytes(),
     )
@@ -40,13 +41,14 @@ def receive(stream: Stream, manifest: Manifest) -> Generator[float | TiledSlide,
                 yield 0
             elif header and message.HasField("block"):
                 blocks.append(_decode(message.block, manifest))
-                cells += int(blocks[-1].tissue.sum())
+                cells += int(np.count_nonzero(blocks[-1].states))
                 yield cells / header.tissue_cells
             elif message.HasField("trailer"):
                 trailer = message.trailer
     if not header or not trailer or (trailer.block_count, header.tissue_cells) != (len(blocks), cells):
         raise UnavailableError("the tiling stream was cut short; try again")
-    yield TiledSlide(header.mpp_x, header.mpp_y, (header.rows, header.columns), blocks, trailer.slide_sha256)
+    why = Code[ReviewCode.Name(header.unsuitable).removeprefix("REVIEW_CODE_")] if header.unsuitable else None
+    yield TiledSlide(header.mpp_x, header.mpp_y, blocks, trailer.slide_sha256, why, header.mpp_overridden)
 
 
 def receive_whole(stream: Stream, manifest: Manifest) -> TiledSlide:
@@ -63,4 +65,4 @@ def _decode(block: tiling_pb2.Block, manifest: Manifest) -> Block:
         for data, network in zip(block.probabilities, geometry.networks, strict=True)
     ]
     novelty = np.frombuffer(block.novelty, "<f4").reshape(probabilities[0].shape[:2])
-    return Block(block.row, block.column, states == TISSUE, probabilities, novelty)
+    return Block(block.row, block.column, states, probabilities, novelty)

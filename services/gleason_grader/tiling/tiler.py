@@ -1,6 +1,5 @@
 """From a slide to blocks of class probabilities."""
 
-import hashlib
 import os
 import threading
 from collections import defaultdict, deque
@@ -17,8 +16,10 @@ from gleason_grader.pipelines.geometry import MAX_BATCH, Geometry
 from gleason_grader.pipelines.preprocessing import MARGIN_PX
 from gleason_grader.pipelines.repository import Pipeline
 from gleason_grader.pipelines.votes import Block
-from gleason_grader.slides.resolution import GRADABLE_MPP
-from gleason_grader.slides.slide import Box, Slide, open_slide
+from gleason_grader.slides.files import content_sha256
+from gleason_grader.slides.focus import inspect
+from gleason_grader.slides.layout import Box
+from gleason_grader.slides.slide import Slide, open_slide
 from gleason_grader.slides.tissue import Tissue, find_tissue
 from gleason_grader.tiling.plan import plan_tiles
 from gleason_grader.tiling.stream import Stream, encode
@@ -51,21 +52,20 @@ class Tiler:
         """A header, the blocks, then a trailer. Closing the stream stops the work."""
         # In this order, so that the threads end before the slide is closed.
         with open_slide(path, mpp) as slide, ThreadPoolExecutor(self._threads) as pool:
-            digest, model = pool.submit(_sha256, path), pool.submit(self.model, pipeline)
+            digest, model = pool.submit(content_sha256, slide.request.path), pool.submit(self.model, pipeline)
             tissue = find_tissue(slide, pipeline.manifest.geometry.cell_um)
-            gradable = max(slide.mpp_x, slide.mpp_y) <= GRADABLE_MPP
             yield TileSlideResponse(
                 header=Header(
                     mpp_x=slide.mpp_x,
                     mpp_y=slide.mpp_y,
-                    rows=tissue.cells.shape[0],
-                    columns=tissue.cells.shape[1],
-                    tissue_cells=int(tissue.cells.sum()) if gradable else 0,
+                    mpp_overridden=mpp is not None,
+                    tissue_cells=int(np.count_nonzero(tissue.states)),
+                    unsuitable=f"REVIEW_CODE_{tissue.unsuitable.name}" if tissue.unsuitable else None,
                     manifest_sha256=pipeline.manifest.sha256,
                 )
             )
             count = 0
-            for block in self._blocks(slide, tissue, pipeline, model.result(), pool) if gradable else ():
+            for block in self._blocks(slide, tissue, pipeline, model.result(), pool):
                 yield TileSlideResponse(block=encode(block))
                 count += 1
             yield TileSlideResponse(trailer=Trailer(block_count=count, slide_sha256=digest.result()))
@@ -89,15 +89,24 @@ class Tiler:
         geometry, preprocessing = pipeline.manifest.geometry, pipeline.manifest.preprocessing
         table = preprocessing.table(tissue.colours)
         per_step = geometry.step_px // geometry.cell_px
-        cells = np.pad(tissue.cells, [(0, -side % per_step) for side in tissue.cells.shape])
+        states = np.pad(tissue.states, [(0, -side % per_step) for side in tissue.states.shape])
+        margin_px = geometry.halo_px + MARGIN_PX
 
         def work(boxes: list[Box]) -> list[Block]:
             with self._cores:
-                fields = (box.scaled(geometry.cell_px).grown(geometry.halo_px + MARGIN_PX) for box in boxes)
-                tiles = np.stack([preprocessing.apply(slide.read(f, geometry.mpp), table) for f in fields])
-                return infer(model, tiles, boxes, cells, geometry)
+                fields = [
+                    slide.read(box.scaled(geometry.cell_px).grown(margin_px), geometry.mpp) for box in boxes
+                ]
+                found = [
+                    inspect(f, states[b.slices], margin_px, geometry.mpp)
+                    for f, b in zip(fields, boxes, strict=True)
+                ]
+                tiles = np.stack([preprocessing.apply(field, table) for field in fields])
+                return infer(model, tiles, boxes, np.stack(found), geometry)
 
-        for blocks in _bounded_map(pool, work, batches(cells, geometry, self._tile_px), 2 * self._threads):
+        for blocks in _bounded_map(
+            pool, work, batches(states > 0, geometry, self._tile_px), 2 * self._threads
+        ):
             yield from blocks
 
 
@@ -131,8 +140,3 @@ def _bounded_map(
     finally:
         for future in pending:
             future.cancel()
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

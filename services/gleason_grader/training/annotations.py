@@ -54,8 +54,10 @@ class Annotations:
             if self.path.suffix.lower() == ".xml":
                 found = list(_asap(ElementTree.fromstring(text.strip())))
             else:  # QuPath's origin is the corner of the scanned area
-                origin = [float(slide.source.properties.get(f"openslide.bounds-{axis}", 0)) for axis in "xy"]
-                found = [(name, [r + origin for r in rings]) for name, rings in _qupath(json.loads(text))]
+                found = [
+                    (name, [r + slide.layout.origin for r in rings])
+                    for name, rings in _qupath(json.loads(text))
+                ]
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError, SyntaxError) as error:
             raise DataError(
                 f"{self.path} is not QuPath GeoJSON or ASAP XML ({error}); export it again"
@@ -69,7 +71,7 @@ class Annotations:
         regions = [(NAMES[key], rings) for key, _, rings in keyed if key in NAMES]
         if not any(label for label, _ in regions):
             raise DataError(f"{self.path} has no region with a class; give the regions classes")
-        size = np.array(slide.source.dimensions)
+        size = np.array([slide.layout.width, slide.layout.height])
         if not all((np.abs(ring / size - 0.5) < 0.6).all() for _, rings in regions for ring in rings):
             raise DataError(f"{self.path} has regions outside the slide; check that it belongs to this slide")
         return regions

@@ -8,11 +8,10 @@ import numpy as np
 
 from gleason_grader.arrays import Bytes, Floats
 from gleason_grader.pipelines.preprocessing import MARGIN_PX, Preprocessing
-from gleason_grader.slides.tissue import is_stained
+from gleason_grader.slides.stains import DENSITY, is_stained
 from gleason_grader.training.crops import Crop
 from gleason_grader.training.labels import UNKNOWN
 
-DENSITY = -np.log((np.arange(256, dtype=np.float32) + 1) / 256)
 # Optical densities of haematoxylin, eosin and a third stain (Ruifrok and Johnston 2001), one a column.
 STAINS = np.array([[0.65, 0.70, 0.29], [0.07, 0.99, 0.11], [0.27, 0.57, 0.78]]).T
 LABEL_SIDE = 32  # of the label map that goes with an augmented tile
@@ -41,7 +40,9 @@ def _match(crop: Crop, donor: Crop, rng: np.random.Generator) -> Crop:
         return crop
     levels, shares = np.arange(256), np.linspace(0.02, 0.98, 13)
     own, wanted = (np.quantile(sample, shares, axis=0).T for sample in samples)
-    matched = np.stack([np.interp(levels, [0, *a, 255], [0, *b, 255]) for a, b in zip(own, wanted, strict=True)])
+    matched = np.stack(
+        [np.interp(levels, [0, *a, 255], [0, *b, 255]) for a, b in zip(own, wanted, strict=True)]
+    )
     table = (levels + rng.uniform(0.5, 1) * (matched - levels)).T.astype(np.uint8, order="C")[:, None]
     return replace(crop, pixels=cast(Bytes, cv2.LUT(crop.pixels, table)), colours=donor.colours)
 

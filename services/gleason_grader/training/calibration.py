@@ -11,10 +11,10 @@ from sklearn.svm import LinearSVC
 
 from gleason_grader.arrays import Floats, Ints
 from gleason_grader.errors import DataError
-from gleason_grader.pipelines.judgement import pattern_map
+from gleason_grader.pipelines.judgement import cell_map
 from gleason_grader.pipelines.manifest import Manifest
 from gleason_grader.pipelines.refiner import Refiner, features
-from gleason_grader.scoring.floor import PATTERNS, Floor, Foci
+from gleason_grader.scoring.floor import PATTERNS, Floor
 from gleason_grader.scoring.rules import score
 from gleason_grader.training.crops import balance
 from gleason_grader.training.held_out import Graded, HeldOut
@@ -111,9 +111,11 @@ def choose_floors(held_out: Sequence[HeldOut], manifest: Manifest) -> dict[int, 
     slides = []
     for graded in _with_tissue(held_out):
         if graded.grade_group is not None:
-            patterns = pattern_map(graded.tiled, manifest)
-            areas = {p: Foci.of(patterns == p, manifest.geometry.cell_mm2).areas_mm2 for p in PATTERNS}
-            slides.append((graded.grade_group, {p: (a.max(), a.sum()) for p, a in areas.items()}))
+            cells, _, patterns = cell_map(graded.tiled, manifest)
+            foci = {
+                p: (cells[patterns == p].largest().area_mm2, cells[patterns == p].area_mm2) for p in PATTERNS
+            }
+            slides.append((graded.grade_group, foci))
 
     def error(floors: Mapping[int, float]) -> int:
         total = 0
@@ -127,4 +129,4 @@ def choose_floors(held_out: Sequence[HeldOut], manifest: Manifest) -> dict[int, 
 
 
 def _with_tissue(held_out: Sequence[HeldOut]) -> Iterator[Graded]:
-    return (graded for one in held_out if (graded := one.load()).tiled.blocks)
+    return (graded for one in held_out if (graded := one.load()).tiled.has_tissue)

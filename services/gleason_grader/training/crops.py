@@ -14,7 +14,8 @@ from tqdm import tqdm
 
 from gleason_grader.arrays import Bytes, Floats, Ints
 from gleason_grader.errors import DataError, GleasonError
-from gleason_grader.slides.slide import Box, Slide, open_slide
+from gleason_grader.slides.layout import Box
+from gleason_grader.slides.slide import Slide, open_slide
 from gleason_grader.slides.tissue import find_tissue
 from gleason_grader.training.annotations import Annotations
 from gleason_grader.training.labels import BENIGN, LABEL_UM, PATTERNS, UNKNOWN, split_benign
@@ -114,7 +115,9 @@ class Crops:
         return cls(database, ids, balance(slides, sites, labels).cumsum())
 
     def draw(self, count: int, rng: np.random.Generator) -> list[Crop]:
-        query = "SELECT pixels, labels, colours, slide FROM crops JOIN slides ON slide = slides.id WHERE crops.id = ?"
+        query = (
+            "SELECT pixels, labels, colours, slide FROM crops c JOIN slides s ON slide = s.id WHERE c.id = ?"
+        )
         chosen = self.ids[np.searchsorted(self.chances, rng.uniform(0, self.chances[-1], count))]
         with closing(sqlite3.connect(self.database)) as db:
             rows = [db.execute(query, (crop,)).fetchone() for crop in chosen.tolist()]
@@ -133,8 +136,8 @@ def balance(slides: Ints, sites: Ints, labels: Ints) -> Floats:
     """Weights that give each class the same share, and lean against a site predicting cancer."""
     weights = np.bincount(slides)[slides] ** (SLIDE_WEIGHT_POWER - 1)
     arms = 2 * sites + (labels > BENIGN)
+    weights /= np.bincount(labels, weights)[labels]
     mass = np.bincount(arms, weights, minlength=2 * sites.max() + 2)
-    both = mass[arms ^ 1] > 0
-    weights[both] *= (mass[arms ^ 1] / mass[arms])[both] ** 0.25
+    weights *= np.maximum(1, mass[arms ^ 1] / mass[arms]) ** 0.75  # raise whichever a site has less of
     weights /= np.bincount(labels, weights)[labels]
     return cast(Floats, weights / weights.sum())

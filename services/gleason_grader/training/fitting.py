@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from gleason_grader.training.batches import Batch
 from gleason_grader.training.devices import best_device, mixed_precision
-from gleason_grader.training.labels import BENIGN, LABEL_OF_CLASS, UNKNOWN
+from gleason_grader.training.labels import BENIGN, UNKNOWN, labels_of
 from gleason_grader.training.networks import Networks, build
 from gleason_grader.training.recipes import Recipe
 
@@ -58,7 +58,7 @@ def fit(recipe: Recipe, batches: Dataset[Batch], checkpoint: Path) -> Networks:
 
 def set_loss(outputs: list[Tensor], labels: list[Tensor], recipe: Recipe) -> Tensor:
     """Cross-entropy against sets of classes: any class of a window's set is right."""
-    classes = torch.tensor([LABEL_OF_CLASS[name] for name in recipe.classes], device=outputs[0].device)
+    classes = torch.tensor(labels_of(recipe.classes), device=outputs[0].device)
     losses = []
     for logits, sets in zip(outputs, (sets.to(classes.device) for sets in labels), strict=True):
         log_p, known = (

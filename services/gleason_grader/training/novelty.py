@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
 
 from gleason_grader.training.batches import Batch
-from gleason_grader.training.networks import Networks
+from gleason_grader.training.networks import Networks, Patchwise
 from gleason_grader.training.pyramid import Pyramid
 
 MAX_FEATURES = 192
@@ -20,7 +20,9 @@ class Served(nn.Module):
         super().__init__()
         if isinstance(model, Pyramid):
             model.fold()
-        self.model, channels = model.eval(), model.classifier.in_channels
+        first = model.head if isinstance(model, Patchwise) else model.networks[0]
+        self.classifier = [layer for layer in first.modules() if isinstance(layer, nn.Conv2d)][-1]
+        self.model, channels = model.eval(), self.classifier.in_channels
         self.every = -(-channels // MAX_FEATURES)
         kept = len(range(0, channels, self.every))
         self.whiten = nn.Conv2d(kept, kept, 1)
@@ -28,7 +30,7 @@ class Served(nn.Module):
     def look(self, tiles: Tensor) -> tuple[list[Tensor], Tensor]:
         """The logits, and the features that the classifier saw."""
         seen: list[Tensor] = []
-        with self.model.classifier.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0])):
+        with self.classifier.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0])):
             return self.model(tiles), seen[0][:, :: self.every]
 
     def forward(self, tiles: Tensor) -> list[Tensor]:

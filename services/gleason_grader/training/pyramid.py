@@ -5,7 +5,6 @@ large as a patch's last feature map, and the other two are 1×1 convolutions.
 """
 
 from itertools import pairwise
-from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -59,11 +58,6 @@ class Pyramid(nn.Module):
         super().__init__()
         self.networks = nn.ModuleList(PatchNetwork(network, dropout) for network in geometry.networks)
         self.margins = [geometry.halo_px - network.halo_px for network in geometry.networks]
-
-    @property
-    def classifier(self) -> nn.Conv2d:
-        """The first network's last layer."""
-        return cast(nn.Conv2d, cast(PatchNetwork, self.networks[0])[-1])
 
     def forward(self, tiles: Tensor) -> list[Tensor]:
         image = tiles.permute(0, 3, 1, 2).float() / 127.5 - 1

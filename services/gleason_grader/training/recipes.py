@@ -43,11 +43,17 @@ RECIPES = {
     "dense": Recipe(
         backbone="convnext_pico.d1_in1k",
         frozen_layers=3,
-        geometry=Geometry(mpp=1.0, networks=(Network(name="dense", patch_px=160, stride_px=32, vote_px=96),)),
+        geometry=Geometry(
+            mpp=1.0,
+            networks=tuple(
+                Network(name=name, patch_px=160, stride_px=32, vote_px=96) for name in ("colour", "nuclei")
+            ),
+        ),
+        classes=("benign", "gp3", "gp4", "gp5"),
         refiner="logistic",
         rule=Rule.NEEDLE_BIOPSY,
-        steps=1500,
-        learning_rate=4e-4,
+        steps=900,
+        learning_rate=3e-4,
         hidden_benign=0.1,
     ),
     "pyramid": Recipe(

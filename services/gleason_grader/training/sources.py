@@ -15,8 +15,7 @@ from gleason_grader.arrays import Bytes
 from gleason_grader.errors import DataError, GleasonError
 from gleason_grader.evaluation.evaluate import GRADE_GROUPS, group_of
 from gleason_grader.evaluation.tables import Row, read_table
-from gleason_grader.slides.resolution import GRADABLE_MPP
-from gleason_grader.slides.slide import Slide, open_slide
+from gleason_grader.slides.slide import GRADABLE_MPP, Slide, open_slide
 from gleason_grader.training.annotations import SUFFIXES, Annotations
 from gleason_grader.training.labels import BENIGN, GLAND, GP3, GP4, GP5, LABEL_UM, PATTERNS, STROMA, UNKNOWN
 
@@ -35,8 +34,10 @@ class PandaMask:
     def draw(self, slide: Slide) -> Bytes:
         table = np.zeros(256, np.uint8)
         table[: len(self.meanings)] = self.meanings
-        with open_slide(self.path, slide.mpp_x) as mask:  # a mask's own resolution tag is often off
-            return table[replace(mask, mpp_y=slide.mpp_y, is_mask=True).whole(LABEL_UM)[..., 0]]
+        with open_slide(
+            self.path, slide.mpp_x, is_mask=True
+        ) as mask:  # a mask's own resolution tag is often off
+            return table[replace(mask, mpp_y=slide.mpp_y).whole(LABEL_UM)[..., 0]]
 
 
 @dataclass(frozen=True)
@@ -140,13 +141,13 @@ def _checked(source: Source) -> Source:
     path = source.path
     try:
         with open_slide(path, source.mpp) as slide:
-            if max(slide.mpp_x, slide.mpp_y) > GRADABLE_MPP:
+            if slide.mpp > GRADABLE_MPP:
                 raise DataError(f"{path} is coarser than {GRADABLE_MPP} µm/px; leave it out")
             if isinstance(source.labels, Annotations):
                 source.labels.regions(slide)
             if isinstance(source.labels, PandaMask):
                 with open_slide(path := source.labels.path, slide.mpp_x) as mask:
-                    if mask.source.dimensions != slide.source.dimensions:
+                    if (mask.layout.width, mask.layout.height) != (slide.layout.width, slide.layout.height):
                         raise DataError(f"{path} is not the size of its slide; download both again")
     except DataError:
         raise

@@ -68,4 +68,8 @@ def _calls(graded: Graded, manifest: Manifest) -> Iterator[tuple[str, int, int |
     if len(known := np.flatnonzero(np.isin(graded.labels, list(PATTERN_OF_LABEL)))):
         called = classify(graded.votes(manifest.geometry), manifest)
         for cell in np.random.default_rng(0).permutation(known)[:CELLS_A_SLIDE]:
-            yield "cells", PATCH_CLASS[PATTERN_OF_LABEL[int(graded.labels[cell])]], PATCH_CLASS[called[cell]]
+            yield (
+                "cells",
+                PATCH_CLASS[PATTERN_OF_LABEL[int(graded.labels[cell])]],
+                PATCH_CLASS[int(called[cell])],
+            )

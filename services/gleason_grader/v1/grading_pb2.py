@@ -24,37 +24,45 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18gleason/v1/grading.proto\x12\ngleason.v1\"6\n\x12UploadSlideRequest\x12\x11\n\tfile_name\x18\x01 \x01(\t\x12\r\n\x05\x63hunk\x18\x02 \x01(\x0c\"(\n\x13UploadSlideResponse\x12\x11\n\tupload_id\x18\x01 \x01(\t\"X\n\x0bSlideSource\x12\x13\n\tupload_id\x18\x01 \x01(\tH\x00\x12\x0e\n\x04path\x18\x02 \x01(\tH\x00\x12\x10\n\x03mpp\x18\x03 \x01(\x01H\x01\x88\x01\x01\x42\n\n\x08locationB\x06\n\x04_mpp\"]\n\x11GradeSlideRequest\x12\'\n\x06source\x18\x01 \x01(\x0b\x32\x17.gleason.v1.SlideSource\x12\x10\n\x08pipeline\x18\x02 \x01(\t\x12\r\n\x05slide\x18\x03 \x01(\t\"s\n\x12GradeSlideResponse\x12(\n\x08progress\x18\x01 \x01(\x0b\x32\x14.gleason.v1.ProgressH\x00\x12)\n\x06result\x18\x02 \x01(\x0b\x32\x17.gleason.v1.SlideResultH\x00\x42\x08\n\x06update\"\x1e\n\x08Progress\x12\x12\n\ndone_share\x18\x01 \x01(\x01\"\xc4\x04\n\x0bSlideResult\x12\r\n\x05slide\x18\x01 \x01(\t\x12\x10\n\x08pipeline\x18\x02 \x01(\t\x12\x14\n\x0cscoring_rule\x18\x03 \x01(\t\x12$\n\x07\x66inding\x18\x04 \x01(\x0e\x32\x13.gleason.v1.Finding\x12\x18\n\x0bgrade_group\x18\x05 \x01(\x05H\x00\x88\x01\x01\x12\x1c\n\x0fprimary_pattern\x18\x06 \x01(\x05H\x01\x88\x01\x01\x12\x1e\n\x11secondary_pattern\x18\x07 \x01(\x05H\x02\x88\x01\x01\x12!\n\x14\x61\x64justed_grade_group\x18\x08 \x01(\x05H\x03\x88\x01\x01\x12\x17\n\x0ftissue_area_mm2\x18\t \x01(\x01\x12\x16\n\x0etumor_area_mm2\x18\n \x01(\x01\x12)\n\x08patterns\x18\x0b \x03(\x0b\x32\x17.gleason.v1.PatternArea\x12\x30\n\x0ereview_reasons\x18\x0c \x03(\x0b\x32\x18.gleason.v1.ReviewReason\x12\x0b\n\x03mpp\x18\r \x01(\x01\x12\x14\n\x0cslide_sha256\x18\x0e \x01(\t\x12\x18\n\x10pipeline_version\x18\x0f \x01(\x05\x12\x16\n\x0eweights_sha256\x18\x10 \x01(\t\x12\x17\n\x0fprogram_version\x18\x11 \x01(\t\x12\x0e\n\x06notice\x18\x12 \x01(\tB\x0e\n\x0c_grade_groupB\x12\n\x10_primary_patternB\x14\n\x12_secondary_patternB\x17\n\x15_adjusted_grade_group\"0\n\x0bPatternArea\x12\x0f\n\x07pattern\x18\x01 \x01(\t\x12\x10\n\x08\x61rea_mm2\x18\x02 \x01(\x01\"g\n\x0cReviewReason\x12$\n\x04\x63ode\x18\x01 \x01(\x0e\x32\x16.gleason.v1.ReviewCode\x12\x0f\n\x07message\x18\x02 \x01(\t\x12 \n\x05place\x18\x03 \x01(\x0b\x32\x11.gleason.v1.Place\"H\n\x05Place\x12\x0c\n\x04x_px\x18\x01 \x01(\x05\x12\x0c\n\x04y_px\x18\x02 \x01(\x05\x12\x10\n\x08width_px\x18\x03 \x01(\x05\x12\x11\n\theight_px\x18\x04 \x01(\x05*\x7f\n\x07\x46inding\x12\x17\n\x13\x46INDING_UNSPECIFIED\x10\x00\x12\x12\n\x0e\x46INDING_BENIGN\x10\x01\x12\x16\n\x12\x46INDING_SUSPICIOUS\x10\x02\x12\x15\n\x11\x46INDING_CARCINOMA\x10\x03\x12\x18\n\x14\x46INDING_NOT_GRADABLE\x10\x04*\x91\x03\n\nReviewCode\x12\x1b\n\x17REVIEW_CODE_UNSPECIFIED\x10\x00\x12\x19\n\x15REVIEW_CODE_NO_TISSUE\x10\x01\x12\x1a\n\x16REVIEW_CODE_TOO_COARSE\x10\x02\x12!\n\x1dREVIEW_CODE_COARSE_RESOLUTION\x10\x03\x12!\n\x1dREVIEW_CODE_FOCUS_UNDER_FLOOR\x10\x04\x12#\n\x1fREVIEW_CODE_PATTERN_UNDER_FLOOR\x10\x05\x12#\n\x1fREVIEW_CODE_SCORE_BY_CONVENTION\x10\x06\x12\x1e\n\x1aREVIEW_CODE_RULES_DISAGREE\x10\x07\x12\x1d\n\x19REVIEW_CODE_NOT_VALIDATED\x10\x08\x12\x1d\n\x19REVIEW_CODE_NEAR_BOUNDARY\x10\t\x12\x1e\n\x1aREVIEW_CODE_BARELY_TRAINED\x10\n\x12!\n\x1dREVIEW_CODE_UNFAMILIAR_TISSUE\x10\x0b\x32\xb1\x01\n\x0eGradingService\x12P\n\x0bUploadSlide\x12\x1e.gleason.v1.UploadSlideRequest\x1a\x1f.gleason.v1.UploadSlideResponse(\x01\x12M\n\nGradeSlide\x12\x1d.gleason.v1.GradeSlideRequest\x1a\x1e.gleason.v1.GradeSlideResponse0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18gleason/v1/grading.proto\x12\ngleason.v1\"\"\n\x12GetPipelineRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"D\n\x13GetPipelineResponse\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\x05\x12\x0e\n\x06sha256\x18\x03 \x01(\t\"6\n\x12UploadSlideRequest\x12\x11\n\tfile_name\x18\x01 \x01(\t\x12\r\n\x05\x63hunk\x18\x02 \x01(\x0c\"(\n\x13UploadSlideResponse\x12\x11\n\tupload_id\x18\x01 \x01(\t\"X\n\x0bSlideSource\x12\x13\n\tupload_id\x18\x01 \x01(\tH\x00\x12\x0e\n\x04path\x18\x02 \x01(\tH\x00\x12\x10\n\x03mpp\x18\x03 \x01(\x01H\x01\x88\x01\x01\x42\n\n\x08locationB\x06\n\x04_mpp\"]\n\x11GradeSlideRequest\x12\'\n\x06source\x18\x01 \x01(\x0b\x32\x17.gleason.v1.SlideSource\x12\x10\n\x08pipeline\x18\x02 \x01(\t\x12\r\n\x05slide\x18\x03 \x01(\t\"s\n\x12GradeSlideResponse\x12(\n\x08progress\x18\x01 \x01(\x0b\x32\x14.gleason.v1.ProgressH\x00\x12)\n\x06result\x18\x02 \x01(\x0b\x32\x17.gleason.v1.SlideResultH\x00\x42\x08\n\x06update\"\x1e\n\x08Progress\x12\x12\n\ndone_share\x18\x01 \x01(\x01\"\xc1\x05\n\x0bSlideResult\x12\r\n\x05slide\x18\x01 \x01(\t\x12\x10\n\x08pipeline\x18\x02 \x01(\t\x12\x14\n\x0cscoring_rule\x18\x03 \x01(\t\x12$\n\x07\x66inding\x18\x04 \x01(\x0e\x32\x13.gleason.v1.Finding\x12\x18\n\x0bgrade_group\x18\x05 \x01(\x05H\x00\x88\x01\x01\x12\x1c\n\x0fprimary_pattern\x18\x06 \x01(\x05H\x01\x88\x01\x01\x12\x1e\n\x11secondary_pattern\x18\x07 \x01(\x05H\x02\x88\x01\x01\x12!\n\x14\x61\x64justed_grade_group\x18\x08 \x01(\x05H\x03\x88\x01\x01\x12\x17\n\x0ftissue_area_mm2\x18\t \x01(\x01\x12\x16\n\x0etumor_area_mm2\x18\n \x01(\x01\x12)\n\x08patterns\x18\x0b \x03(\x0b\x32\x17.gleason.v1.PatternArea\x12\x30\n\x0ereview_reasons\x18\x0c \x03(\x0b\x32\x18.gleason.v1.ReviewReason\x12\x0b\n\x03mpp\x18\r \x01(\x01\x12\x16\n\x0empp_overridden\x18\x16 \x01(\x08\x12\x14\n\x0cslide_sha256\x18\x0e \x01(\t\x12\x18\n\x10pipeline_version\x18\x0f \x01(\x05\x12\x16\n\x0eweights_sha256\x18\x10 \x01(\t\x12\x17\n\x0fprogram_version\x18\x11 \x01(\t\x12\x0e\n\x06notice\x18\x12 \x01(\t\x12)\n\nexclusions\x18\x13 \x03(\x0b\x32\x15.gleason.v1.Exclusion\x12\x1f\n\x05\x63ores\x18\x14 \x03(\x0b\x32\x10.gleason.v1.Core\x12\x17\n\x0fpipeline_sha256\x18\x15 \x01(\tB\x0e\n\x0c_grade_groupB\x12\n\x10_primary_patternB\x14\n\x12_secondary_patternB\x17\n\x15_adjusted_grade_group\",\n\tExclusion\x12\r\n\x05\x63\x61use\x18\x01 \x01(\t\x12\x10\n\x08\x61rea_mm2\x18\x02 \x01(\x01\"\xd2\x02\n\x04\x43ore\x12 \n\x05place\x18\x01 \x01(\x0b\x32\x11.gleason.v1.Place\x12\x17\n\x0ftissue_area_mm2\x18\x02 \x01(\x01\x12\x16\n\x0etumor_area_mm2\x18\x03 \x01(\x01\x12)\n\x08patterns\x18\x04 \x03(\x0b\x32\x17.gleason.v1.PatternArea\x12\x18\n\x0bgrade_group\x18\x05 \x01(\x05H\x00\x88\x01\x01\x12\x1c\n\x0fprimary_pattern\x18\x06 \x01(\x05H\x01\x88\x01\x01\x12\x1e\n\x11secondary_pattern\x18\x07 \x01(\x05H\x02\x88\x01\x01\x12!\n\x14\x61\x64justed_grade_group\x18\x08 \x01(\x05H\x03\x88\x01\x01\x42\x0e\n\x0c_grade_groupB\x12\n\x10_primary_patternB\x14\n\x12_secondary_patternB\x17\n\x15_adjusted_grade_group\"0\n\x0bPatternArea\x12\x0f\n\x07pattern\x18\x01 \x01(\t\x12\x10\n\x08\x61rea_mm2\x18\x02 \x01(\x01\"g\n\x0cReviewReason\x12$\n\x04\x63ode\x18\x01 \x01(\x0e\x32\x16.gleason.v1.ReviewCode\x12\x0f\n\x07message\x18\x02 \x01(\t\x12 \n\x05place\x18\x03 \x01(\x0b\x32\x11.gleason.v1.Place\"H\n\x05Place\x12\x0c\n\x04x_px\x18\x01 \x01(\x05\x12\x0c\n\x04y_px\x18\x02 \x01(\x05\x12\x10\n\x08width_px\x18\x03 \x01(\x05\x12\x11\n\theight_px\x18\x04 \x01(\x05*\x7f\n\x07\x46inding\x12\x17\n\x13\x46INDING_UNSPECIFIED\x10\x00\x12\x12\n\x0e\x46INDING_BENIGN\x10\x01\x12\x16\n\x12\x46INDING_SUSPICIOUS\x10\x02\x12\x15\n\x11\x46INDING_CARCINOMA\x10\x03\x12\x18\n\x14\x46INDING_NOT_GRADABLE\x10\x04*\xab\x04\n\nReviewCode\x12\x1b\n\x17REVIEW_CODE_UNSPECIFIED\x10\x00\x12\x19\n\x15REVIEW_CODE_NO_TISSUE\x10\x01\x12\x1a\n\x16REVIEW_CODE_TOO_COARSE\x10\x02\x12!\n\x1dREVIEW_CODE_COARSE_RESOLUTION\x10\x03\x12!\n\x1dREVIEW_CODE_FOCUS_UNDER_FLOOR\x10\x04\x12#\n\x1fREVIEW_CODE_PATTERN_UNDER_FLOOR\x10\x05\x12#\n\x1fREVIEW_CODE_SCORE_BY_CONVENTION\x10\x06\x12\x1e\n\x1aREVIEW_CODE_RULES_DISAGREE\x10\x07\x12\x1d\n\x19REVIEW_CODE_NOT_VALIDATED\x10\x08\x12\x1d\n\x19REVIEW_CODE_NEAR_BOUNDARY\x10\t\x12\x1e\n\x1aREVIEW_CODE_BARELY_TRAINED\x10\n\x12!\n\x1dREVIEW_CODE_UNFAMILIAR_TISSUE\x10\x0b\x12\x1b\n\x17REVIEW_CODE_NOT_H_AND_E\x10\x0c\x12\x1b\n\x17REVIEW_CODE_TOO_BLURRED\x10\r\x12\x1f\n\x1bREVIEW_CODE_MOSTLY_EXCLUDED\x10\x0e\x12\x1f\n\x1bREVIEW_CODE_TISSUE_EXCLUDED\x10\x0f\x12\x1c\n\x18REVIEW_CODE_ONLY_AT_EDGE\x10\x10\x32\x81\x02\n\x0eGradingService\x12P\n\x0bUploadSlide\x12\x1e.gleason.v1.UploadSlideRequest\x1a\x1f.gleason.v1.UploadSlideResponse(\x01\x12M\n\nGradeSlide\x12\x1d.gleason.v1.GradeSlideRequest\x1a\x1e.gleason.v1.GradeSlideResponse0\x01\x12N\n\x0bGetPipeline\x12\x1e.gleason.v1.GetPipelineRequest\x1a\x1f.gleason.v1.GetPipelineResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'gleason_grader.v1.grading_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_FINDING']._serialized_start=1284
-  _globals['_FINDING']._serialized_end=1411
-  _globals['_REVIEWCODE']._serialized_start=1414
-  _globals['_REVIEWCODE']._serialized_end=1815
-  _globals['_UPLOADSLIDEREQUEST']._serialized_start=40
-  _globals['_UPLOADSLIDEREQUEST']._serialized_end=94
-  _globals['_UPLOADSLIDERESPONSE']._serialized_start=96
-  _globals['_UPLOADSLIDERESPONSE']._serialized_end=136
-  _globals['_SLIDESOURCE']._serialized_start=138
-  _globals['_SLIDESOURCE']._serialized_end=226
-  _globals['_GRADESLIDEREQUEST']._serialized_start=228
-  _globals['_GRADESLIDEREQUEST']._serialized_end=321
-  _globals['_GRADESLIDERESPONSE']._serialized_start=323
-  _globals['_GRADESLIDERESPONSE']._serialized_end=438
-  _globals['_PROGRESS']._serialized_start=440
-  _globals['_PROGRESS']._serialized_end=470
-  _globals['_SLIDERESULT']._serialized_start=473
-  _globals['_SLIDERESULT']._serialized_end=1053
-  _globals['_PATTERNAREA']._serialized_start=1055
-  _globals['_PATTERNAREA']._serialized_end=1103
-  _globals['_REVIEWREASON']._serialized_start=1105
-  _globals['_REVIEWREASON']._serialized_end=1208
-  _globals['_PLACE']._serialized_start=1210
-  _globals['_PLACE']._serialized_end=1282
-  _globals['_GRADINGSERVICE']._serialized_start=1818
-  _globals['_GRADINGSERVICE']._serialized_end=1995
+  _globals['_FINDING']._serialized_start=1902
+  _globals['_FINDING']._serialized_end=2029
+  _globals['_REVIEWCODE']._serialized_start=2032
+  _globals['_REVIEWCODE']._serialized_end=2587
+  _globals['_GETPIPELINEREQUEST']._serialized_start=40
+  _globals['_GETPIPELINEREQUEST']._serialized_end=74
+  _globals['_GETPIPELINERESPONSE']._serialized_start=76
+  _globals['_GETPIPELINERESPONSE']._serialized_end=144
+  _globals['_UPLOADSLIDEREQUEST']._serialized_start=146
+  _globals['_UPLOADSLIDEREQUEST']._serialized_end=200
+  _globals['_UPLOADSLIDERESPONSE']._serialized_start=202
+  _globals['_UPLOADSLIDERESPONSE']._serialized_end=242
+  _globals['_SLIDESOURCE']._serialized_start=244
+  _globals['_SLIDESOURCE']._serialized_end=332
+  _globals['_GRADESLIDEREQUEST']._serialized_start=334
+  _globals['_GRADESLIDEREQUEST']._serialized_end=427
+  _globals['_GRADESLIDERESPONSE']._serialized_start=429
+  _globals['_GRADESLIDERESPONSE']._serialized_end=544
+  _globals['_PROGRESS']._serialized_start=546
+  _globals['_PROGRESS']._serialized_end=576
+  _globals['_SLIDERESULT']._serialized_start=579
+  _globals['_SLIDERESULT']._serialized_end=1284
+  _globals['_EXCLUSION']._serialized_start=1286
+  _globals['_EXCLUSION']._serialized_end=1330
+  _globals['_CORE']._serialized_start=1333
+  _globals['_CORE']._serialized_end=1671
+  _globals['_PATTERNAREA']._serialized_start=1673
+  _globals['_PATTERNAREA']._serialized_end=1721
+  _globals['_REVIEWREASON']._serialized_start=1723
+  _globals['_REVIEWREASON']._serialized_end=1826
+  _globals['_PLACE']._serialized_start=1828
+  _globals['_PLACE']._serialized_end=1900
+  _globals['_GRADINGSERVICE']._serialized_start=2590
+  _globals['_GRADINGSERVICE']._serialized_end=2847
 # @@protoc_insertion_point(module_scope)

@@ -29,6 +29,11 @@ class ReviewCode(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     REVIEW_CODE_NEAR_BOUNDARY: _ClassVar[ReviewCode]
     REVIEW_CODE_BARELY_TRAINED: _ClassVar[ReviewCode]
     REVIEW_CODE_UNFAMILIAR_TISSUE: _ClassVar[ReviewCode]
+    REVIEW_CODE_NOT_H_AND_E: _ClassVar[ReviewCode]
+    REVIEW_CODE_TOO_BLURRED: _ClassVar[ReviewCode]
+    REVIEW_CODE_MOSTLY_EXCLUDED: _ClassVar[ReviewCode]
+    REVIEW_CODE_TISSUE_EXCLUDED: _ClassVar[ReviewCode]
+    REVIEW_CODE_ONLY_AT_EDGE: _ClassVar[ReviewCode]
 FINDING_UNSPECIFIED: Finding
 FINDING_BENIGN: Finding
 FINDING_SUSPICIOUS: Finding
@@ -46,6 +51,27 @@ REVIEW_CODE_NOT_VALIDATED: ReviewCode
 REVIEW_CODE_NEAR_BOUNDARY: ReviewCode
 REVIEW_CODE_BARELY_TRAINED: ReviewCode
 REVIEW_CODE_UNFAMILIAR_TISSUE: ReviewCode
+REVIEW_CODE_NOT_H_AND_E: ReviewCode
+REVIEW_CODE_TOO_BLURRED: ReviewCode
+REVIEW_CODE_MOSTLY_EXCLUDED: ReviewCode
+REVIEW_CODE_TISSUE_EXCLUDED: ReviewCode
+REVIEW_CODE_ONLY_AT_EDGE: ReviewCode
+
+class GetPipelineRequest(_message.Message):
+    __slots__ = ("name",)
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    def __init__(self, name: _Optional[str] = ...) -> None: ...
+
+class GetPipelineResponse(_message.Message):
+    __slots__ = ("name", "version", "sha256")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    SHA256_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    version: int
+    sha256: str
+    def __init__(self, name: _Optional[str] = ..., version: _Optional[int] = ..., sha256: _Optional[str] = ...) -> None: ...
 
 class UploadSlideRequest(_message.Message):
     __slots__ = ("file_name", "chunk")
@@ -96,7 +122,7 @@ class Progress(_message.Message):
     def __init__(self, done_share: _Optional[float] = ...) -> None: ...
 
 class SlideResult(_message.Message):
-    __slots__ = ("slide", "pipeline", "scoring_rule", "finding", "grade_group", "primary_pattern", "secondary_pattern", "adjusted_grade_group", "tissue_area_mm2", "tumor_area_mm2", "patterns", "review_reasons", "mpp", "slide_sha256", "pipeline_version", "weights_sha256", "program_version", "notice")
+    __slots__ = ("slide", "pipeline", "scoring_rule", "finding", "grade_group", "primary_pattern", "secondary_pattern", "adjusted_grade_group", "tissue_area_mm2", "tumor_area_mm2", "patterns", "review_reasons", "mpp", "mpp_overridden", "slide_sha256", "pipeline_version", "weights_sha256", "program_version", "notice", "exclusions", "cores", "pipeline_sha256")
     SLIDE_FIELD_NUMBER: _ClassVar[int]
     PIPELINE_FIELD_NUMBER: _ClassVar[int]
     SCORING_RULE_FIELD_NUMBER: _ClassVar[int]
@@ -110,11 +136,15 @@ class SlideResult(_message.Message):
     PATTERNS_FIELD_NUMBER: _ClassVar[int]
     REVIEW_REASONS_FIELD_NUMBER: _ClassVar[int]
     MPP_FIELD_NUMBER: _ClassVar[int]
+    MPP_OVERRIDDEN_FIELD_NUMBER: _ClassVar[int]
     SLIDE_SHA256_FIELD_NUMBER: _ClassVar[int]
     PIPELINE_VERSION_FIELD_NUMBER: _ClassVar[int]
     WEIGHTS_SHA256_FIELD_NUMBER: _ClassVar[int]
     PROGRAM_VERSION_FIELD_NUMBER: _ClassVar[int]
     NOTICE_FIELD_NUMBER: _ClassVar[int]
+    EXCLUSIONS_FIELD_NUMBER: _ClassVar[int]
+    CORES_FIELD_NUMBER: _ClassVar[int]
+    PIPELINE_SHA256_FIELD_NUMBER: _ClassVar[int]
     slide: str
     pipeline: str
     scoring_rule: str
@@ -128,12 +158,44 @@ class SlideResult(_message.Message):
     patterns: _containers.RepeatedCompositeFieldContainer[PatternArea]
     review_reasons: _containers.RepeatedCompositeFieldContainer[ReviewReason]
     mpp: float
+    mpp_overridden: bool
     slide_sha256: str
     pipeline_version: int
     weights_sha256: str
     program_version: str
     notice: str
-    def __init__(self, slide: _Optional[str] = ..., pipeline: _Optional[str] = ..., scoring_rule: _Optional[str] = ..., finding: _Optional[_Union[Finding, str]] = ..., grade_group: _Optional[int] = ..., primary_pattern: _Optional[int] = ..., secondary_pattern: _Optional[int] = ..., adjusted_grade_group: _Optional[int] = ..., tissue_area_mm2: _Optional[float] = ..., tumor_area_mm2: _Optional[float] = ..., patterns: _Optional[_Iterable[_Union[PatternArea, _Mapping]]] = ..., review_reasons: _Optional[_Iterable[_Union[ReviewReason, _Mapping]]] = ..., mpp: _Optional[float] = ..., slide_sha256: _Optional[str] = ..., pipeline_version: _Optional[int] = ..., weights_sha256: _Optional[str] = ..., program_version: _Optional[str] = ..., notice: _Optional[str] = ...) -> None: ...
+    exclusions: _containers.RepeatedCompositeFieldContainer[Exclusion]
+    cores: _containers.RepeatedCompositeFieldContainer[Core]
+    pipeline_sha256: str
+    def __init__(self, slide: _Optional[str] = ..., pipeline: _Optional[str] = ..., scoring_rule: _Optional[str] = ..., finding: _Optional[_Union[Finding, str]] = ..., grade_group: _Optional[int] = ..., primary_pattern: _Optional[int] = ..., secondary_pattern: _Optional[int] = ..., adjusted_grade_group: _Optional[int] = ..., tissue_area_mm2: _Optional[float] = ..., tumor_area_mm2: _Optional[float] = ..., patterns: _Optional[_Iterable[_Union[PatternArea, _Mapping]]] = ..., review_reasons: _Optional[_Iterable[_Union[ReviewReason, _Mapping]]] = ..., mpp: _Optional[float] = ..., mpp_overridden: _Optional[bool] = ..., slide_sha256: _Optional[str] = ..., pipeline_version: _Optional[int] = ..., weights_sha256: _Optional[str] = ..., program_version: _Optional[str] = ..., notice: _Optional[str] = ..., exclusions: _Optional[_Iterable[_Union[Exclusion, _Mapping]]] = ..., cores: _Optional[_Iterable[_Union[Core, _Mapping]]] = ..., pipeline_sha256: _Optional[str] = ...) -> None: ...
+
+class Exclusion(_message.Message):
+    __slots__ = ("cause", "area_mm2")
+    CAUSE_FIELD_NUMBER: _ClassVar[int]
+    AREA_MM2_FIELD_NUMBER: _ClassVar[int]
+    cause: str
+    area_mm2: float
+    def __init__(self, cause: _Optional[str] = ..., area_mm2: _Optional[float] = ...) -> None: ...
+
+class Core(_message.Message):
+    __slots__ = ("place", "tissue_area_mm2", "tumor_area_mm2", "patterns", "grade_group", "primary_pattern", "secondary_pattern", "adjusted_grade_group")
+    PLACE_FIELD_NUMBER: _ClassVar[int]
+    TISSUE_AREA_MM2_FIELD_NUMBER: _ClassVar[int]
+    TUMOR_AREA_MM2_FIELD_NUMBER: _ClassVar[int]
+    PATTERNS_FIELD_NUMBER: _ClassVar[int]
+    GRADE_GROUP_FIELD_NUMBER: _ClassVar[int]
+    PRIMARY_PATTERN_FIELD_NUMBER: _ClassVar[int]
+    SECONDARY_PATTERN_FIELD_NUMBER: _ClassVar[int]
+    ADJUSTED_GRADE_GROUP_FIELD_NUMBER: _ClassVar[int]
+    place: Place
+    tissue_area_mm2: float
+    tumor_area_mm2: float
+    patterns: _containers.RepeatedCompositeFieldContainer[PatternArea]
+    grade_group: int
+    primary_pattern: int
+    secondary_pattern: int
+    adjusted_grade_group: int
+    def __init__(self, place: _Optional[_Union[Place, _Mapping]] = ..., tissue_area_mm2: _Optional[float] = ..., tumor_area_mm2: _Optional[float] = ..., patterns: _Optional[_Iterable[_Union[PatternArea, _Mapping]]] = ..., grade_group: _Optional[int] = ..., primary_pattern: _Optional[int] = ..., secondary_pattern: _Optional[int] = ..., adjusted_grade_group: _Optional[int] = ...) -> None: ...
 
 class PatternArea(_message.Message):
     __slots__ = ("pattern", "area_mm2")

@@ -45,6 +45,11 @@ class GradingServiceStub:
                 request_serializer=gleason_dot_v1_dot_grading__pb2.GradeSlideRequest.SerializeToString,
                 response_deserializer=gleason_dot_v1_dot_grading__pb2.GradeSlideResponse.FromString,
                 _registered_method=True)
+        self.GetPipeline = channel.unary_unary(
+                '/gleason.v1.GradingService/GetPipeline',
+                request_serializer=gleason_dot_v1_dot_grading__pb2.GetPipelineRequest.SerializeToString,
+                response_deserializer=gleason_dot_v1_dot_grading__pb2.GetPipelineResponse.FromString,
+                _registered_method=True)
 
 
 class GradingServiceServicer:
@@ -65,6 +70,12 @@ class GradingServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetPipeline(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_GradingServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -77,6 +88,11 @@ def add_GradingServiceServicer_to_server(servicer, server):
                     servicer.GradeSlide,
                     request_deserializer=gleason_dot_v1_dot_grading__pb2.GradeSlideRequest.FromString,
                     response_serializer=gleason_dot_v1_dot_grading__pb2.GradeSlideResponse.SerializeToString,
+            ),
+            'GetPipeline': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetPipeline,
+                    request_deserializer=gleason_dot_v1_dot_grading__pb2.GetPipelineRequest.FromString,
+                    response_serializer=gleason_dot_v1_dot_grading__pb2.GetPipelineResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -134,6 +150,33 @@ class GradingService:
             '/gleason.v1.GradingService/GradeSlide',
             gleason_dot_v1_dot_grading__pb2.GradeSlideRequest.SerializeToString,
             gleason_dot_v1_dot_grading__pb2.GradeSlideResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetPipeline(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/gleason.v1.GradingService/GetPipeline',
+            gleason_dot_v1_dot_grading__pb2.GetPipelineRequest.SerializeToString,
+            gleason_dot_v1_dot_grading__pb2.GetPipelineResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from gleason_grader.v1 import grading_pb2 as gleason_dot_v1_dot_grading__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17gleason/v1/tiling.proto\x12\ngleason.v1\x1a\x18gleason/v1/grading.proto\"M\n\x10TileSlideRequest\x12\'\n\x06source\x18\x01 \x01(\x0b\x32\x17.gleason.v1.SlideSource\x12\x10\n\x08pipeline\x18\x02 \x01(\t\"\x8d\x01\n\x11TileSlideResponse\x12$\n\x06header\x18\x01 \x01(\x0b\x32\x12.gleason.v1.HeaderH\x00\x12\"\n\x05\x62lock\x18\x02 \x01(\x0b\x32\x11.gleason.v1.BlockH\x00\x12&\n\x07trailer\x18\x03 \x01(\x0b\x32\x13.gleason.v1.TrailerH\x00\x42\x06\n\x04part\"t\n\x06Header\x12\r\n\x05mpp_x\x18\x01 \x01(\x01\x12\r\n\x05mpp_y\x18\x02 \x01(\x01\x12\x0f\n\x07\x63olumns\x18\x03 \x01(\x05\x12\x0c\n\x04rows\x18\x04 \x01(\x05\x12\x14\n\x0ctissue_cells\x18\x05 \x01(\x03\x12\x17\n\x0fmanifest_sha256\x18\x06 \x01(\t\"{\n\x05\x42lock\x12\x0e\n\x06\x63olumn\x18\x01 \x01(\x05\x12\x0b\n\x03row\x18\x02 \x01(\x05\x12\x0f\n\x07\x63olumns\x18\x03 \x01(\x05\x12\x0c\n\x04rows\x18\x04 \x01(\x05\x12\x0e\n\x06states\x18\x05 \x01(\x0c\x12\x15\n\rprobabilities\x18\x06 \x03(\x0c\x12\x0f\n\x07novelty\x18\x07 \x01(\x0c\"4\n\x07Trailer\x12\x13\n\x0b\x62lock_count\x18\x01 \x01(\x05\x12\x14\n\x0cslide_sha256\x18\x02 \x01(\t2[\n\rTilingService\x12J\n\tTileSlide\x12\x1c.gleason.v1.TileSlideRequest\x1a\x1d.gleason.v1.TileSlideResponse0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17gleason/v1/tiling.proto\x12\ngleason.v1\x1a\x18gleason/v1/grading.proto\"M\n\x10TileSlideRequest\x12\'\n\x06source\x18\x01 \x01(\x0b\x32\x17.gleason.v1.SlideSource\x12\x10\n\x08pipeline\x18\x02 \x01(\t\"\x8d\x01\n\x11TileSlideResponse\x12$\n\x06header\x18\x01 \x01(\x0b\x32\x12.gleason.v1.HeaderH\x00\x12\"\n\x05\x62lock\x18\x02 \x01(\x0b\x32\x11.gleason.v1.BlockH\x00\x12&\n\x07trailer\x18\x03 \x01(\x0b\x32\x13.gleason.v1.TrailerH\x00\x42\x06\n\x04part\"\x99\x01\n\x06Header\x12\r\n\x05mpp_x\x18\x01 \x01(\x01\x12\r\n\x05mpp_y\x18\x02 \x01(\x01\x12\x14\n\x0ctissue_cells\x18\x03 \x01(\x03\x12*\n\nunsuitable\x18\x04 \x01(\x0e\x32\x16.gleason.v1.ReviewCode\x12\x17\n\x0fmanifest_sha256\x18\x05 \x01(\t\x12\x16\n\x0empp_overridden\x18\x06 \x01(\x08\"{\n\x05\x42lock\x12\x0e\n\x06\x63olumn\x18\x01 \x01(\x05\x12\x0b\n\x03row\x18\x02 \x01(\x05\x12\x0f\n\x07\x63olumns\x18\x03 \x01(\x05\x12\x0c\n\x04rows\x18\x04 \x01(\x05\x12\x0e\n\x06states\x18\x05 \x01(\x0c\x12\x15\n\rprobabilities\x18\x06 \x03(\x0c\x12\x0f\n\x07novelty\x18\x07 \x01(\x0c\"4\n\x07Trailer\x12\x13\n\x0b\x62lock_count\x18\x01 \x01(\x05\x12\x14\n\x0cslide_sha256\x18\x02 \x01(\t2[\n\rTilingService\x12J\n\tTileSlide\x12\x1c.gleason.v1.TileSlideRequest\x1a\x1d.gleason.v1.TileSlideResponse0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,12 +36,12 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_TILESLIDEREQUEST']._serialized_end=142
   _globals['_TILESLIDERESPONSE']._serialized_start=145
   _globals['_TILESLIDERESPONSE']._serialized_end=286
-  _globals['_HEADER']._serialized_start=288
-  _globals['_HEADER']._serialized_end=404
-  _globals['_BLOCK']._serialized_start=406
-  _globals['_BLOCK']._serialized_end=529
-  _globals['_TRAILER']._serialized_start=531
-  _globals['_TRAILER']._serialized_end=583
-  _globals['_TILINGSERVICE']._serialized_start=585
-  _globals['_TILINGSERVICE']._serialized_end=676
+  _globals['_HEADER']._serialized_start=289
+  _globals['_HEADER']._serialized_end=442
+  _globals['_BLOCK']._serialized_start=444
+  _globals['_BLOCK']._serialized_end=567
+  _globals['_TRAILER']._serialized_start=569
+  _globals['_TRAILER']._serialized_end=621
+  _globals['_TILINGSERVICE']._serialized_start=623
+  _globals['_TILINGSERVICE']._serialized_end=714
 # @@protoc_insertion_point(module_scope)

@@ -26,20 +26,20 @@ class TileSlideResponse(_message.Message):
     def __init__(self, header: _Optional[_Union[Header, _Mapping]] = ..., block: _Optional[_Union[Block, _Mapping]] = ..., trailer: _Optional[_Union[Trailer, _Mapping]] = ...) -> None: ...
 
 class Header(_message.Message):
-    __slots__ = ("mpp_x", "mpp_y", "columns", "rows", "tissue_cells", "manifest_sha256")
+    __slots__ = ("mpp_x", "mpp_y", "tissue_cells", "unsuitable", "manifest_sha256", "mpp_overridden")
     MPP_X_FIELD_NUMBER: _ClassVar[int]
     MPP_Y_FIELD_NUMBER: _ClassVar[int]
-    COLUMNS_FIELD_NUMBER: _ClassVar[int]
-    ROWS_FIELD_NUMBER: _ClassVar[int]
     TISSUE_CELLS_FIELD_NUMBER: _ClassVar[int]
+    UNSUITABLE_FIELD_NUMBER: _ClassVar[int]
     MANIFEST_SHA256_FIELD_NUMBER: _ClassVar[int]
+    MPP_OVERRIDDEN_FIELD_NUMBER: _ClassVar[int]
     mpp_x: float
     mpp_y: float
-    columns: int
-    rows: int
     tissue_cells: int
+    unsuitable: _grading_pb2.ReviewCode
     manifest_sha256: str
-    def __init__(self, mpp_x: _Optional[float] = ..., mpp_y: _Optional[float] = ..., columns: _Optional[int] = ..., rows: _Optional[int] = ..., tissue_cells: _Optional[int] = ..., manifest_sha256: _Optional[str] = ...) -> None: ...
+    mpp_overridden: bool
+    def __init__(self, mpp_x: _Optional[float] = ..., mpp_y: _Optional[float] = ..., tissue_cells: _Optional[int] = ..., unsuitable: _Optional[_Union[_grading_pb2.ReviewCode, str]] = ..., manifest_sha256: _Optional[str] = ..., mpp_overridden: _Optional[bool] = ...) -> None: ...
 
 class Block(_message.Message):
     __slots__ = ("column", "row", "columns", "rows", "states", "probabilities", "novelty")

@@ -1,0 +1,76 @@
+"""Telling H&E from glass, ink and folds by colour, in optical densities against the slide's own glass."""
+
+from enum import IntEnum
+from typing import cast
+
+import cv2
+import numpy as np
+
+from gleason_grader.arrays import Bytes, Floats, Mask
+
+DENSITY = -np.log((np.arange(256, dtype=np.float32) + 1) / 256)
+MIN_PINK = 0.025  # green's density over the mean of red's and blue's: both stains take green
+MIN_MATTER = 0.12  # mean density, for what is not H&E
+MAX_GLASS_CHROMA = 30
+FOLD_RATIOS = (1.55, 1.75)  # of the green and blue densities to the tissue's upper quartile
+ROWS = 256  # worked on at once
+
+
+class Colour(IntEnum):
+    GLASS = 0
+    H_AND_E = 1
+    INK = 2
+    OTHER = 3  # dust, shadow, another stain
+
+
+def is_stained(pixels: Bytes) -> Mask:
+    """Against white glass."""
+    return np.asarray(colours_of(pixels, np.full(3, 255, np.uint8)) == Colour.H_AND_E)
+
+
+def glass_colour(pixels: Bytes) -> Bytes:
+    """The usual colour of what is bright, near grey and not pink. Pure white is what was not scanned."""
+    sample = pixels[:: 1 + len(pixels) // 512, :: 1 + pixels.shape[1] // 512].reshape(-1, 3).astype(int)
+    red, green, blue = sample.T
+    bare = (
+        (np.ptp(sample, axis=1) <= MAX_GLASS_CHROMA)
+        & (green > 150)
+        & (green < 255)
+        & (green + 2 >= np.minimum(red, blue))
+    )
+    return np.median(sample[bare], axis=0).astype(np.uint8) if bare.sum() >= 50 else np.full(3, 255, np.uint8)
+
+
+def colours_of(pixels: Bytes, glass: Bytes) -> Bytes:
+    """The `Colour` of each pixel."""
+    kinds = np.zeros(pixels.shape[:2], np.uint8)
+    for top in range(0, len(pixels), ROWS):
+        red, green, blue = cv2.split(_density(pixels[top : top + ROWS], glass))
+        mean, pink = (red + green + blue) / 3, green - (red + blue) / 2
+        cool = (red > green) & (red - np.minimum(green, blue) > 0.25)  # blue and green pens
+        black = (red > 0.8) & (blue > 2.3) | (mean > 0.9) & (pink < 0.08 * mean) & (blue < 1.15 * green)
+        scarlet = (green > 0.9) & (red < 0.18 * green) & (blue > 0.8 * green)
+        stained = (pink > MIN_PINK) & (mean > 0) & (red < 1.05 * green) & (blue < 1.15 * green)
+        kinds[top : top + ROWS] = np.select(
+            [cool | black | scarlet, stained, mean > MIN_MATTER],
+            [Colour.INK, Colour.H_AND_E, Colour.OTHER],
+        )
+    return kinds
+
+
+def is_folded(pixels: Bytes, glass: Bytes, tissue: Mask) -> Mask:
+    """Two layers absorb twice as much in every channel. Crowded nuclei are dark too, but let blue through."""
+    folded = np.ones(tissue.shape, bool)
+    for channel, ratio in zip((1, 2), FOLD_RATIOS, strict=True):
+        levels, zero = np.ascontiguousarray(pixels[..., channel]), DENSITY[glass[channel]]
+        usual = DENSITY[int(np.quantile(levels[tissue], 0.25))] - zero
+        folded &= cv2.medianBlur(levels, 5) < 256 * np.exp(-zero - ratio * max(usual, 0.15)) - 1
+    return cast(
+        Mask, cv2.morphologyEx(folded.view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8)).view(bool)
+    )
+
+
+def _density(pixels: Bytes, glass: Bytes) -> Floats:
+    return cast(
+        Floats, cv2.LUT(np.ascontiguousarray(pixels), np.maximum(0, DENSITY[:, None, None] - DENSITY[glass]))
+    )
