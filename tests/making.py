@@ -149,3 +149,16 @@ def write_sparse(path, side_px, placed, mpp=0.5, downsamples=(1,)):
                 metadata=None,
             )
     return path
+
+
+def write_leica(path, pixels, offset):
+    """A Leica SCN at 1 µm/px, whose scanned area starts at `offset` on the glass."""
+    (height, width, _), (x, y) = pixels.shape, offset
+    description = f"""<?xml version="1.0"?><scn xmlns="http://www.leica-microsystems.com/scn/2010/10/01">
+        <collection sizeX="8000000" sizeY="8000000"><image><pixels sizeX="{width}" sizeY="{height}">
+        <dimension sizeX="{width}" sizeY="{height}" r="0" ifd="0"/></pixels>
+        <view sizeX="{width}000" sizeY="{height}000" offsetX="{x}000" offsetY="{y}000"/>
+        <scanSettings><objectiveSettings><objective>10</objective></objectiveSettings>
+        <illuminationSettings><illuminationSource>brightfield</illuminationSource></illuminationSettings>
+        </scanSettings></image></collection></scn>"""
+    return write_tiff(path, pixels, downsamples=(1,), description=description)

@@ -2,6 +2,7 @@
 
 import click
 
+from gleason_grader.cli.case import case
 from gleason_grader.cli.doctor import doctor
 from gleason_grader.cli.evaluate import evaluate
 from gleason_grader.cli.grade import demo, grade
@@ -20,7 +21,7 @@ class Commands(click.Group):
 
 @click.group(
     cls=Commands,
-    commands=[grade, demo, serve, tile, evaluate, train, doctor],
+    commands=[grade, case, demo, serve, tile, evaluate, train, doctor],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(package_name="gleason-grader")

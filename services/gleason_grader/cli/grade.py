@@ -8,16 +8,17 @@ from pathlib import Path
 import click
 
 from gleason_grader.cli import options
-from gleason_grader.errors import GleasonError
 
 
 @click.command()
 @click.argument("slides", nargs=-1, required=True, type=options.PATH)
 @options.pipeline
 @click.option("--mpp", type=float, help="The scan's µm/px. Overrides the file; needed if it does not say.")
-@click.option("--out", type=options.NEW_FOLDER, help="Write each result into a folder under this one.")
+@click.option(
+    "--out", type=options.NEW_FOLDER, help="Write each slide's result and reports under this folder."
+)
 @options.as_json
-@options.setting("--server", metavar="HOST:PORT", help="Upload to this grading service.")
+@options.server
 @options.models
 @options.threads
 def grade(
@@ -31,35 +32,27 @@ def grade(
     threads: int | None,
 ) -> None:
     """Grade slides, or the slides in folders. A slide that fails does not stop the others."""
-    from tqdm import tqdm
-
-    from gleason_grader.cli.outputs import Outputs
+    from gleason_grader.cli.batch import Batch, write
     from gleason_grader.cli.summary import summary
     from gleason_grader.grading.api import Grader
     from gleason_grader.grading.result import to_json
+    from gleason_grader.reports.table import to_csv
     from gleason_grader.slides.files import printable, slides_in
 
     # A folder with no slide stays in the list, to fail with its cause.
     paths = [path for given in slides for path in (slides_in(given) if given.is_dir() else []) or [given]]
-    failed = False
+    outcomes = []
     with Grader(server, models=models, threads=threads) as grader:
-        outputs = Outputs(out, grader.pipeline_sha256(pipeline)) if out else None
-        for number, slide in enumerate(paths, 1):
-            try:
-                result = outputs.finished(slide, mpp) if outputs else None
-                if result is None:
-                    title, style = f"Slide {number} of {len(paths)}", "{l_bar}{bar}| {elapsed}<{remaining}"
-                    with tqdm(desc=title, total=1, bar_format=style, leave=False, disable=None) as bar:
-                        result = grader.grade(
-                            slide, pipeline=pipeline, mpp=mpp, progress=lambda done: bar.update(done - bar.n)
-                        )
-                    if outputs:
-                        outputs.save(slide, result)
-                click.echo(to_json(result) if as_json else summary(result))
-            except GleasonError as error:
-                click.echo(f"Error: {printable(slide)}: {error}", err=True)
-                failed = True
-    if failed:
+        for number, path in enumerate(paths, 1):
+            outcome = Batch(grader, pipeline, out).grade(
+                path, mpp, {"slide": printable(path)}, f"Slide {number} of {len(paths)}"
+            )
+            outcomes.append(outcome)
+            if not outcome.error:
+                click.echo(to_json(outcome.result) if as_json else summary(outcome.result))
+    if out:
+        write(out, {"results.csv": to_csv(outcomes)})
+    if any(outcome.error for outcome in outcomes):
         sys.exit(1)
 
 

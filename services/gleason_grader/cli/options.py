@@ -22,6 +22,10 @@ def pipeline(command: F) -> F:
     return setting("--pipeline", metavar="NAME", help="The pipeline to use, if not the default.")(command)
 
 
+def server(command: F) -> F:
+    return setting("--server", metavar="HOST:PORT", help="Upload to this grading service.")(command)
+
+
 def models(command: F) -> F:
     return setting("--models", type=FOLDER, help="A folder of your own pipelines.")(command)
 

@@ -7,12 +7,12 @@ from tqdm import tqdm
 
 from gleason_grader.errors import BrokenPipelineError, DataError, GleasonError
 from gleason_grader.evaluation.measures import PATCHES, SLIDES, Outcome, Scale, measure
-from gleason_grader.evaluation.tables import Row, read_table
 from gleason_grader.pipelines.judgement import TiledSlide, classify, judge
 from gleason_grader.pipelines.manifest import Manifest
 from gleason_grader.pipelines.repository import Pipeline
 from gleason_grader.scoring.findings import Finding
 from gleason_grader.scoring.rules import Rule
+from gleason_grader.tables import Row, read_table
 from gleason_grader.tiling.patches import centre_votes, tile_patch
 from gleason_grader.tiling.stream import receive_whole
 from gleason_grader.tiling.tiler import Tiler
@@ -66,7 +66,7 @@ def call_patch(patch: TiledSlide, manifest: Manifest) -> int | str:
 
 
 def call_slide(slide: TiledSlide, manifest: Manifest) -> int | str:
-    assessment = judge(slide, manifest)
+    assessment = judge(slide, manifest).assessment
     if assessment.score:
         return assessment.score.grade_group
     return 0 if assessment.finding is Finding.BENIGN else assessment.finding.name.lower()

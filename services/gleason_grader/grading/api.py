@@ -1,19 +1,30 @@
 """The Python API."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Self
+from typing import Self, TypedDict
 
 from gleason_grader.errors import BadRequestError, UnavailableError
 from gleason_grader.grading.grade import grade
 from gleason_grader.pipelines.repository import load_pipeline
 from gleason_grader.slides.files import printable
 from gleason_grader.tiling.tiler import Tiler
-from gleason_grader.v1.grading_pb2 import Finding, SlideResult
+from gleason_grader.v1.grading_pb2 import Finding, GradeSlideRequest, SlideResult
 
 __all__ = ["Finding", "Grader", "SlideResult"]
+
+
+class Names(TypedDict, total=False):
+    """The caller's names for a slide, echoed in its result and reports. `slide` is by default its path."""
+
+    slide: str
+    accession: str
+    specimen: str
+    site: str
 
 
 class Grader:
@@ -46,28 +57,39 @@ class Grader:
         *,
         pipeline: str | None = None,
         mpp: float | None = None,
+        names: Names | None = None,
         progress: Callable[[float], object] | None = None,
+        reports: Callable[[str, bytes], object] | None = None,
     ) -> SlideResult:
         """Grade one slide, or raise a `GleasonError`.
 
         `mpp` is the resolution of level 0 in µm/px, and overrides the file's. `progress` is called with the
-        share of the tissue that is done.
+        share of the tissue that is done, and `reports` with the name and content of each report.
         """
         path = Path(slide)
+        echoed: Names = {"slide": printable(path), **(names or {})}
+        request = GradeSlideRequest(source={"mpp": mpp}, pipeline=pipeline, reports=bool(reports), **echoed)
         if self._client:
-            updates = self._client.grade(path, pipeline, mpp)
+            updates = self._client.grade(path, request)
         else:
             loaded = load_pipeline(pipeline, self._models)
-            updates = grade(printable(path), self._tiler.tile(path, mpp, loaded), loaded)
-        result = None
+            updates = grade(
+                request, self._tiler.tile(path, mpp, loaded), partial(self._tiler.pictures, path, mpp), loaded
+            )
+        result, chunks = None, defaultdict(list)
         with closing(updates):
             for update in updates:
                 if update.HasField("result"):
                     result = update.result
+                elif update.HasField("report"):
+                    chunks[update.report.file_name].append(update.report.chunk)
                 elif progress:
                     progress(update.progress.done_share)
         if result is None:
             raise UnavailableError("the server gave no result; try again")
+        if reports:
+            for name, parts in chunks.items():
+                reports(name, b"".join(parts))
         return result
 
     def pipeline_sha256(self, pipeline: str | None = None) -> str:

@@ -2,25 +2,23 @@
 
 import random
 import time
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
 import grpc
 
 from gleason_grader.errors import BusyError
+from gleason_grader.grading.grade import CHUNK_BYTES, Updates
 from gleason_grader.rpc.status import calling
 from gleason_grader.slides.files import parts_of, printable, slide_file
 from gleason_grader.v1.grading_pb2 import (
     GetPipelineRequest,
     GradeSlideRequest,
-    GradeSlideResponse,
-    SlideSource,
     UploadSlideRequest,
 )
 from gleason_grader.v1.grading_pb2_grpc import GradingServiceStub
 
-CHUNK_BYTES = 2**20
 FIRST_PAUSE_S, LONGEST_PAUSE_S = 0.25, 10
 T = TypeVar("T")
 
@@ -31,9 +29,8 @@ class Client:
         self._channel = grpc.insecure_channel(address)
         self._stub = GradingServiceStub(self._channel)
 
-    def grade(
-        self, path: Path, pipeline: str | None, mpp: float | None
-    ) -> Generator[GradeSlideResponse, None, None]:
+    def grade(self, path: Path, request: GradeSlideRequest) -> Updates:
+        """Upload the slide, and make it the source of the request."""
         parts = parts_of(slide_file(path))
         deadline = time.monotonic() + self._timeout_s
 
@@ -41,8 +38,7 @@ class Client:
             yield self._stub.UploadSlide(_chunks(parts), timeout=left_s).upload_id
 
         (upload_id,) = self._patiently(upload, deadline)
-        source = SlideSource(upload_id=upload_id, mpp=mpp)
-        request = GradeSlideRequest(source=source, pipeline=pipeline, slide=printable(path))
+        request.source.upload_id = upload_id
         yield from self._patiently(lambda left_s: self._stub.GradeSlide(request, timeout=left_s), deadline)
 
     def pipeline_sha256(self, pipeline: str | None) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import grpc
@@ -59,11 +60,10 @@ class GradingService:
         source = request.source
         with self._grading(context):
             pipeline = load_pipeline(request.pipeline, self._models)
-            stream = self._tiling(TileSlideRequest(source=source, pipeline=pipeline.name), context)
+            stream = self._tiling.tile(TileSlideRequest(source=source, pipeline=pipeline.name), context)
+            pictures = partial(self._tiling.pictures, source, context)
             try:
-                with closing(
-                    grade(request.slide or source.path or source.upload_id, stream, pipeline)
-                ) as updates:
+                with closing(grade(request, stream, pictures, pipeline)) as updates:
                     for update in updates:
                         yield update
             except UnreadableSlideError:  # after any other error, the caller may try the upload again

@@ -27,6 +27,7 @@ class TiledSlide:
     sha256: str
     unsuitable: Code | None = None
     mpp_overridden: bool = False
+    origin: tuple[int, int] = (0, 0)  # the corner of the scanned area, in level 0
 
     @property
     def mpp(self) -> float:
@@ -42,21 +43,43 @@ class TiledSlide:
         return np.concatenate([b.novelty.repeat(pitch, 0).repeat(pitch, 1)[b.tissue] for b in self.blocks])
 
 
-def judge(slide: TiledSlide, manifest: Manifest) -> Assessment:
+@dataclass(frozen=True)
+class Evidence:
+    """An assessment, and the map that it was made from: for each cell that is not glass, a value."""
+
+    slide: TiledSlide
+    cells: Cells
+    states: Bytes
+    patterns: Bytes  # 3, 4, 5 or 0
+    cancer: Floats  # the probability; not a number where the cell is excluded
+    assessment: Assessment
+
+
+def judge(slide: TiledSlide, manifest: Manifest) -> Evidence:
     """Vote, refine, apply the floor, score, and say what is in doubt."""
+    cells, states, patterns, cancer = cell_map(slide, manifest)
     if slide.unsuitable:
-        return unsuitable(slide.unsuitable)
-    assessment = assess(*cell_map(slide, manifest), manifest.floor, manifest.scoring_rule)
-    return replace(assessment, reasons=(*assessment.reasons, *_doubts(slide, assessment, manifest)))
+        assessment = unsuitable(slide.unsuitable)
+    else:
+        assessment = assess(cells, states, patterns, manifest.floor, manifest.scoring_rule)
+        assessment = replace(assessment, reasons=(*assessment.reasons, *_doubts(slide, assessment, manifest)))
+    return Evidence(slide, cells, states, patterns, cancer, assessment)
 
 
-def cell_map(slide: TiledSlide, manifest: Manifest) -> tuple[Cells, Bytes, Bytes]:
-    """The cells that are not glass, with each one's state and pattern."""
+def cell_map(slide: TiledSlide, manifest: Manifest) -> tuple[Cells, Bytes, Bytes, Floats]:
+    """As in `Evidence`."""
     places, states = cells_of(slide.blocks)
-    patterns = np.zeros_like(states)
+    patterns, cancer, refiner = np.zeros_like(states), np.full(len(states), np.nan), manifest.refiner
     if slide.has_tissue:
-        patterns[states == State.TISSUE] = classify(count_votes(slide.blocks, manifest.geometry), manifest)
-    return Cells(places, manifest.geometry.cell_um), states, patterns
+        votes, graded = count_votes(slide.blocks, manifest.geometry), states == State.TISSUE
+        patterns[graded] = classify(votes, manifest)
+        if refiner and refiner.kind == "logistic":
+            cancer[graded] = refiner.probabilities(features(votes, refiner.kind)) @ (
+                np.array(refiner.patterns) > 0
+            )
+        else:
+            cancer[graded] = votes.means.mean(axis=1) @ (np.array(manifest.patterns) > 0)
+    return Cells(places, manifest.geometry.cell_um), states, patterns, cancer
 
 
 def classify(votes: Votes, manifest: Manifest) -> Bytes:

@@ -27,13 +27,13 @@ class Refiner(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
 
     def decide(self, cells: Floats) -> Bytes:
         """The pattern of each row of features, or 0."""
-        scores, patterns = (
-            cells @ np.array(self.weights).T + self.intercepts,
-            np.array(self.patterns, np.uint8),
-        )
+        scores, patterns = self.probabilities(cells), np.array(self.patterns, np.uint8)
         if self.kind == "logistic":
-            # These are calibrated log-probabilities. Doubt between patterns is no reason to call a cell
-            # benign, so benign has to outweigh them all together.
-            cancer = np.logaddexp.reduce(scores[:, patterns > 0], axis=1, keepdims=True)
-            scores[:, patterns == 0] += scores[:, patterns > 0].max(axis=1, keepdims=True) - cancer
+            # Doubt between patterns is no reason to call a cell benign: benign has to outweigh them together.
+            scores[:, patterns == 0] = scores[:, patterns == 0] > 0.5
         return cast(Bytes, patterns[scores.argmax(axis=1)])
+
+    def probabilities(self, cells: Floats) -> Floats:
+        """Of each pattern. An SVM's only rank them."""
+        scores = cells @ np.array(self.weights).T + self.intercepts
+        return cast(Floats, np.exp(scores - np.logaddexp.reduce(scores, axis=1, keepdims=True)))

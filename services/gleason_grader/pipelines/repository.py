@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from gleason_grader.errors import BrokenPipelineError, UnknownPipelineError
 from gleason_grader.pipelines.manifest import NAME, Manifest
 
-DEFAULT_PIPELINE = "pyramid"
+DEFAULT_PIPELINE = "dense"
 MANIFEST = "pipeline.json"
 PACKAGE = Path(__file__).parents[1]
 IN_WHEEL, IN_CHECKOUT = PACKAGE / "model_repository", PACKAGE.parents[1] / "model_repository"

@@ -63,7 +63,7 @@ def serving(service: str, register: Callable[[grpc.Server], None], listen: str) 
     """Serve for the length of the block, and then let running calls finish. Yields the bound address."""
     # With port reuse, a second server on the same port would silently take half the calls.
     server = grpc.server(
-        ThreadPoolExecutor(2 * MAX_SLIDES + SPARE_THREADS), options=[("grpc.so_reuseport", 0)]
+        ThreadPoolExecutor(3 * MAX_SLIDES + SPARE_THREADS), options=[("grpc.so_reuseport", 0)]
     )
     register(server)
     checks = health.HealthServicer()

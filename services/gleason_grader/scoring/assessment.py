@@ -4,15 +4,15 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from gleason_grader.arrays import Bytes
+from gleason_grader.arrays import Bytes, Mask
 from gleason_grader.scoring.boundary import near_boundary
 from gleason_grader.scoring.cells import Cells
+from gleason_grader.scoring.cores import Axis, find_cores, length_mm
 from gleason_grader.scoring.exclusion import exclusions, hiding_places, unsuitable
 from gleason_grader.scoring.findings import Assessment, Code, Core, Finding, Reason, State
 from gleason_grader.scoring.floor import PATTERNS, Floor, Malignant
 from gleason_grader.scoring.rules import Rule, decided_by_convention, score
 
-CORE_GAP_UM = 200  # tissue further apart than this is measured as separate cores
 MIN_CORE_MM2 = 0.05  # a smaller fragment is listed only if it holds tumour
 EDGE_UM = 50  # cut and crushed glands at the edge mimic cancer
 
@@ -21,7 +21,7 @@ def assess(cells: Cells, states: Bytes, patterns: Bytes, floor: Floor, rule: Rul
     """For each cell that is not glass: its `State`, and 3, 4 or 5 if it is tumour, or else 0."""
     if not len(cells):
         return unsuitable(Code.NO_TISSUE)
-    gradable, core_of = states == State.TISSUE, cells.pieces(CORE_GAP_UM)
+    gradable, core_of = states == State.TISSUE, find_cores(cells)
     malignant = Malignant.of(cells[gradable], patterns[gradable], core_of[gradable])
     is_malignant, counted = gradable & (patterns > 0), malignant.counted(floor)
     hidden, reasons = list(hiding_places(cells, states)), []
@@ -50,21 +50,13 @@ def assess(cells: Cells, states: Bytes, patterns: Bytes, floor: Floor, rule: Rul
             Code.TOO_BLURRED if (states == State.BLUR).mean() > 0.25 else Code.MOSTLY_EXCLUDED
         ).reasons
 
-    cores = []
-    listed = {
-        *np.flatnonzero(np.bincount(core_of) * cells.cell_mm2 >= MIN_CORE_MM2),
-        *core_of[is_malignant][counted],
-    }
-    for own in (core_of == number for number in sorted(listed)):
-        found = malignant.areas_mm2(counted & own[is_malignant])
-        cores.append(
-            Core(
-                cells[own].focus(),
-                cells[own & gradable].area_mm2,
-                found,
-                score(found, rule) if found else None,
-            )
-        )
+    tumour = is_malignant.copy()
+    tumour[is_malignant] = counted
+    listed = {*np.flatnonzero(np.bincount(core_of) * cells.cell_mm2 >= MIN_CORE_MM2), *core_of[tumour]}
+    cores = (
+        _core(cells[own], gradable[own], tumour[own], malignant.areas_mm2(counted & own[is_malignant]), rule)
+        for own in (core_of == number for number in sorted(listed))
+    )
     return Assessment(
         finding=finding,
         tissue_mm2=cells[gradable].area_mm2,
@@ -73,6 +65,24 @@ def assess(cells: Cells, states: Bytes, patterns: Bytes, floor: Floor, rule: Rul
         areas_mm2=areas,
         excluded_mm2=exclusions(cells, states),
         cores=tuple(cores),
+        counted=tumour,
+    )
+
+
+def _core(cells: Cells, gradable: Mask, tumour: Mask, areas: Mapping[int, float], rule: Rule) -> Core:
+    along = Axis.of(cells).positions_um(cells)
+    span = (along >= along[tumour].min(initial=np.inf)) & (along <= along[tumour].max(initial=-np.inf))
+    whole, summed, end_to_end = (
+        length_mm(part, cells.side_um) for part in (along, along[tumour], along[span])
+    )
+    return Core(
+        cells.focus(),
+        cells[gradable].area_mm2,
+        areas,
+        score(areas, rule) if areas else None,
+        whole,
+        summed,
+        end_to_end,
     )
 
 

@@ -4,6 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum, IntEnum, auto
 
+import numpy as np
+
+from gleason_grader.arrays import Mask
 from gleason_grader.scoring.rules import Score
 
 
@@ -72,6 +75,9 @@ class Core:
     tissue_mm2: float
     areas_mm2: Mapping[int, float]
     score: Score | None
+    length_mm: float
+    tumour_length_mm: float  # the foci summed
+    tumour_span_mm: float  # from the first focus to the last
 
 
 @dataclass(frozen=True)
@@ -83,3 +89,4 @@ class Assessment:
     areas_mm2: Mapping[int, float] = field(default_factory=dict)  # of the patterns over the floor
     excluded_mm2: Mapping[State, float] = field(default_factory=dict)
     cores: tuple[Core, ...] = ()
+    counted: Mask = field(default_factory=lambda: np.zeros(0, bool))  # of each cell: is it in those areas

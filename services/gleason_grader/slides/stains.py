@@ -10,6 +10,7 @@ from gleason_grader.arrays import Bytes, Floats, Mask
 
 DENSITY = -np.log((np.arange(256, dtype=np.float32) + 1) / 256)
 MIN_PINK = 0.025  # green's density over the mean of red's and blue's: both stains take green
+MIN_PINK_SHARE = 0.22  # of the mean density, over all the tissue
 MIN_MATTER = 0.12  # mean density, for what is not H&E
 MAX_GLASS_CHROMA = 30
 FOLD_RATIOS = (1.55, 1.75)  # of the green and blue densities to the tissue's upper quartile
@@ -56,6 +57,12 @@ def colours_of(pixels: Bytes, glass: Bytes) -> Bytes:
             [Colour.INK, Colour.H_AND_E, Colour.OTHER],
         )
     return kinds
+
+
+def has_eosin(colours: Bytes, glass: Bytes) -> bool:
+    """An immunostain's brown and blue can mix to a grey that is faintly pink; eosin is far more than that."""
+    red, green, blue = _density(colours[None], glass)[0].mean(axis=0)
+    return bool(green - (red + blue) / 2 > MIN_PINK_SHARE * (red + green + blue) / 3)
 
 
 def is_folded(pixels: Bytes, glass: Bytes, tissue: Mask) -> Mask:

@@ -10,7 +10,7 @@ from gleason_grader.arrays import Bytes, Mask
 from gleason_grader.scoring.findings import Code, State
 from gleason_grader.slides.overview import read_overview
 from gleason_grader.slides.slide import GRADABLE_MPP, Slide
-from gleason_grader.slides.stains import Colour, colours_of, glass_colour, is_folded
+from gleason_grader.slides.stains import Colour, colours_of, glass_colour, has_eosin, is_folded
 
 OVERVIEW_MPP = 8.0
 MIN_SPECK_MM2 = 0.002  # about one small gland
@@ -41,10 +41,20 @@ def find_tissue(slide: Slide, cell_um: float) -> Tissue:
     ink = _shaped(kinds == Colour.INK, cv2.MORPH_OPEN, 2 * mpp, mpp)
     inked = _shaped(ink, cv2.MORPH_DILATE, 2 * ARTEFACT_MARGIN_UM + mpp, mpp)
     stained = (kinds == Colour.H_AND_E) & ~inked
-    tissue = _without_specks(_shaped(stained, cv2.MORPH_CLOSE, 3 * mpp, mpp), MIN_SPECK_MM2 / pixel_mm2)
-    near = _shaped(tissue, cv2.MORPH_DILATE, 2 * INK_REACH_UM, mpp)
-    matter = kinds >= Colour.H_AND_E
-    if not tissue.any() or stained[near].sum() < MIN_STAINED_SHARE * matter[near].sum():
+    matter, near = kinds >= Colour.H_AND_E, _shaped(stained, cv2.MORPH_DILATE, 2 * INK_REACH_UM, mpp)
+    # Whatever else lies within the tissue is tissue too, of an odd colour.
+    within = _shaped(near, cv2.MORPH_ERODE, 2 * INK_REACH_UM, mpp) & matter & ~inked
+    tissue = _without_specks(_shaped(within, cv2.MORPH_CLOSE, 3 * mpp, mpp), MIN_SPECK_MM2 / pixel_mm2)
+    near, colours = (
+        _shaped(tissue, cv2.MORPH_DILATE, 2 * INK_REACH_UM, mpp),
+        overview.pixels[stained & tissue],
+    )
+    colours = colours[:: 1 + len(colours) // MAX_COLOURS]
+    if (
+        not len(colours)
+        or not has_eosin(colours, glass)
+        or stained[near].sum() < MIN_STAINED_SHARE * matter[near].sum()
+    ):
         return _unsuitable(Code.NOT_H_AND_E if matter.sum() * pixel_mm2 >= MIN_MATTER_MM2 else Code.NO_TISSUE)
     folds = _shaped(
         is_folded(overview.pixels, glass, stained & tissue),
@@ -69,8 +79,7 @@ def find_tissue(slide: Slide, cell_um: float) -> Tissue:
     )
     states = np.zeros(overview.shape, np.uint8)
     states[np.ix_(overview.rows, overview.columns)] = packed
-    colours = overview.pixels[stained & tissue]
-    return Tissue(states, colours[:: 1 + len(colours) // MAX_COLOURS])
+    return Tissue(states, colours)
 
 
 def _unsuitable(code: Code) -> Tissue:

@@ -48,7 +48,15 @@ def receive(stream: Stream, manifest: Manifest) -> Generator[float | TiledSlide,
     if not header or not trailer or (trailer.block_count, header.tissue_cells) != (len(blocks), cells):
         raise UnavailableError("the tiling stream was cut short; try again")
     why = Code[ReviewCode.Name(header.unsuitable).removeprefix("REVIEW_CODE_")] if header.unsuitable else None
-    yield TiledSlide(header.mpp_x, header.mpp_y, blocks, trailer.slide_sha256, why, header.mpp_overridden)
+    yield TiledSlide(
+        header.mpp_x,
+        header.mpp_y,
+        blocks,
+        trailer.slide_sha256,
+        why,
+        header.mpp_overridden,
+        (header.origin_x_px, header.origin_y_px),
+    )
 
 
 def receive_whole(stream: Stream, manifest: Manifest) -> TiledSlide:

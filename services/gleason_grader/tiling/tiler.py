@@ -3,14 +3,16 @@
 import os
 import threading
 from collections import defaultdict, deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import cv2
 import numpy as np
+import simplejpeg
 
 from gleason_grader.arrays import Mask
+from gleason_grader.errors import BadRequestError
 from gleason_grader.inference import Model
 from gleason_grader.pipelines.geometry import MAX_BATCH, Geometry
 from gleason_grader.pipelines.preprocessing import MARGIN_PX
@@ -27,6 +29,7 @@ from gleason_grader.tiling.windows import infer
 from gleason_grader.v1.tiling_pb2 import Header, TileSlideResponse, Trailer
 
 TILE_PX = 864  # the longest side without the halo; also sets the pixels in a batch
+MAX_PICTURE_PX = 2048
 MAX_THREADS = 16  # by default: each holds a batch's activations
 
 
@@ -59,6 +62,8 @@ class Tiler:
                     mpp_x=slide.mpp_x,
                     mpp_y=slide.mpp_y,
                     mpp_overridden=mpp is not None,
+                    origin_x_px=slide.layout.origin[0],
+                    origin_y_px=slide.layout.origin[1],
                     tissue_cells=int(np.count_nonzero(tissue.states)),
                     unsuitable=f"REVIEW_CODE_{tissue.unsuitable.name}" if tissue.unsuitable else None,
                     manifest_sha256=pipeline.manifest.sha256,
@@ -69,6 +74,16 @@ class Tiler:
                 yield TileSlideResponse(block=encode(block))
                 count += 1
             yield TileSlideResponse(trailer=Trailer(block_count=count, slide_sha256=digest.result()))
+
+    def pictures(self, path: Path, mpp: float | None, regions: Sequence[tuple[Box, float]]) -> list[bytes]:
+        """A JPEG of each box, in the frame at its own µm/px."""
+        if any(
+            not 0 < min(b.width, b.height) <= max(b.width, b.height) <= MAX_PICTURE_PX or not at > 0
+            for b, at in regions
+        ):
+            raise BadRequestError(f"a region needs a resolution, and sides of 1 to {MAX_PICTURE_PX} px")
+        with open_slide(path, mpp) as slide, ThreadPoolExecutor(self._threads) as pool:
+            return list(pool.map(lambda region: simplejpeg.encode_jpeg(slide.read(*region), 85), regions))
 
     def model(self, pipeline: Pipeline) -> Model:
         manifest = pipeline.manifest

@@ -1,6 +1,7 @@
 """Regions drawn in QuPath (GeoJSON) or ASAP (XML). What is not drawn is unknown, never benign."""
 
 import json
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,11 +11,13 @@ from xml.etree import ElementTree
 
 import cv2
 import numpy as np
+import shapely
 
 from gleason_grader.arrays import Bytes, Floats
 from gleason_grader.errors import DataError
-from gleason_grader.evaluation.tables import read_text
+from gleason_grader.reports.regions import AS_MADE, CONFIRMED, MODEL_MADE
 from gleason_grader.slides.slide import Slide
+from gleason_grader.tables import read_text
 from gleason_grader.training.labels import BENIGN, CANCER, LABEL_UM, PATTERNS, STROMA, UNKNOWN
 
 SUFFIXES = (".geojson", ".json", ".xml")
@@ -23,6 +26,7 @@ NAMES = {
     **dict.fromkeys(("tumor", "tumour", "cancer", "carcinoma", "malignant"), CANCER),
     **dict.fromkeys(("ignore", "other", "artefact", "artifact", "necrosis"), UNKNOWN),
     "stroma": STROMA,
+    "gleason>=4": PATTERNS[4] | PATTERNS[5],
     **{
         f"{prefix}{pattern}": label
         for pattern, label in PATTERNS.items()
@@ -70,7 +74,7 @@ class Annotations:
             )
         regions = [(NAMES[key], rings) for key, _, rings in keyed if key in NAMES]
         if not any(label for label, _ in regions):
-            raise DataError(f"{self.path} has no region with a class; give the regions classes")
+            raise DataError(f"{self.path} has no region with a class that a person gave or confirmed")
         size = np.array([slide.layout.width, slide.layout.height])
         if not all((np.abs(ring / size - 0.5) < 0.6).all() for _, rings in regions for ring in rings):
             raise DataError(f"{self.path} has regions outside the slide; check that it belongs to this slide")
@@ -86,8 +90,25 @@ def _qupath(node: Any) -> Iterator[Region]:
     if properties.get("objectType", "annotation") == "annotation":  # detections are a program's work
         kind = properties.get("classification") or ""
         name = kind if isinstance(kind, str) else kind.get("name") or ": ".join(kind["names"])
-        for polygon in _polygons(node["geometry"]):
-            yield name, [np.array(ring, float)[:, [0, 1]] for ring in polygon]
+        polygons = [
+            [np.array(ring, float)[:, [0, 1]] for ring in rings] for rings in _polygons(node["geometry"])
+        ]
+        if _is_a_persons(properties, name, polygons):
+            yield from ((name, rings) for rings in polygons)
+
+
+def _is_a_persons(properties: Any, kind: str, polygons: list[list[Floats]]) -> bool:
+    """A region from our own report counts only once it is confirmed, or its class or outline changed."""
+    title, measured = str(properties.get("name", "")).strip().lower(), properties.get("measurements") or {}
+    pairs = (
+        measured.items() if isinstance(measured, dict) else [(one["name"], one["value"]) for one in measured]
+    )
+    as_made = {key.removeprefix(AS_MADE): value for key, value in pairs if key.startswith(AS_MADE)}
+    if not as_made:
+        return title != MODEL_MADE
+    area = sum(shapely.Polygon(rings[0], rings[1:]).area for rings in polygons)
+    changed = kind not in as_made or not math.isclose(area, as_made[kind], rel_tol=1e-3)
+    return (changed or title == CONFIRMED) and not kind.startswith(("Excluded", "Under the floor"))
 
 
 def _polygons(geometry: Any) -> list[Any]:

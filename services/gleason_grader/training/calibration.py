@@ -111,7 +111,7 @@ def choose_floors(held_out: Sequence[HeldOut], manifest: Manifest) -> dict[int, 
     slides = []
     for graded in _with_tissue(held_out):
         if graded.grade_group is not None:
-            cells, _, patterns = cell_map(graded.tiled, manifest)
+            cells, _, patterns, _ = cell_map(graded.tiled, manifest)
             foci = {
                 p: (cells[patterns == p].largest().area_mm2, cells[patterns == p].area_mm2) for p in PATTERNS
             }

@@ -14,8 +14,8 @@ from tqdm import tqdm
 from gleason_grader.arrays import Bytes
 from gleason_grader.errors import DataError, GleasonError
 from gleason_grader.evaluation.evaluate import GRADE_GROUPS, group_of
-from gleason_grader.evaluation.tables import Row, read_table
 from gleason_grader.slides.slide import GRADABLE_MPP, Slide, open_slide
+from gleason_grader.tables import Row, read_table
 from gleason_grader.training.annotations import SUFFIXES, Annotations
 from gleason_grader.training.labels import BENIGN, GLAND, GP3, GP4, GP5, LABEL_UM, PATTERNS, STROMA, UNKNOWN
 

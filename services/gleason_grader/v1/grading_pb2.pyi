@@ -98,22 +98,40 @@ class SlideSource(_message.Message):
     def __init__(self, upload_id: _Optional[str] = ..., path: _Optional[str] = ..., mpp: _Optional[float] = ...) -> None: ...
 
 class GradeSlideRequest(_message.Message):
-    __slots__ = ("source", "pipeline", "slide")
+    __slots__ = ("source", "pipeline", "slide", "accession", "specimen", "site", "reports")
     SOURCE_FIELD_NUMBER: _ClassVar[int]
     PIPELINE_FIELD_NUMBER: _ClassVar[int]
     SLIDE_FIELD_NUMBER: _ClassVar[int]
+    ACCESSION_FIELD_NUMBER: _ClassVar[int]
+    SPECIMEN_FIELD_NUMBER: _ClassVar[int]
+    SITE_FIELD_NUMBER: _ClassVar[int]
+    REPORTS_FIELD_NUMBER: _ClassVar[int]
     source: SlideSource
     pipeline: str
     slide: str
-    def __init__(self, source: _Optional[_Union[SlideSource, _Mapping]] = ..., pipeline: _Optional[str] = ..., slide: _Optional[str] = ...) -> None: ...
+    accession: str
+    specimen: str
+    site: str
+    reports: bool
+    def __init__(self, source: _Optional[_Union[SlideSource, _Mapping]] = ..., pipeline: _Optional[str] = ..., slide: _Optional[str] = ..., accession: _Optional[str] = ..., specimen: _Optional[str] = ..., site: _Optional[str] = ..., reports: _Optional[bool] = ...) -> None: ...
 
 class GradeSlideResponse(_message.Message):
-    __slots__ = ("progress", "result")
+    __slots__ = ("progress", "result", "report")
     PROGRESS_FIELD_NUMBER: _ClassVar[int]
     RESULT_FIELD_NUMBER: _ClassVar[int]
+    REPORT_FIELD_NUMBER: _ClassVar[int]
     progress: Progress
     result: SlideResult
-    def __init__(self, progress: _Optional[_Union[Progress, _Mapping]] = ..., result: _Optional[_Union[SlideResult, _Mapping]] = ...) -> None: ...
+    report: ReportChunk
+    def __init__(self, progress: _Optional[_Union[Progress, _Mapping]] = ..., result: _Optional[_Union[SlideResult, _Mapping]] = ..., report: _Optional[_Union[ReportChunk, _Mapping]] = ...) -> None: ...
+
+class ReportChunk(_message.Message):
+    __slots__ = ("file_name", "chunk")
+    FILE_NAME_FIELD_NUMBER: _ClassVar[int]
+    CHUNK_FIELD_NUMBER: _ClassVar[int]
+    file_name: str
+    chunk: bytes
+    def __init__(self, file_name: _Optional[str] = ..., chunk: _Optional[bytes] = ...) -> None: ...
 
 class Progress(_message.Message):
     __slots__ = ("done_share",)
@@ -122,7 +140,7 @@ class Progress(_message.Message):
     def __init__(self, done_share: _Optional[float] = ...) -> None: ...
 
 class SlideResult(_message.Message):
-    __slots__ = ("slide", "pipeline", "scoring_rule", "finding", "grade_group", "primary_pattern", "secondary_pattern", "adjusted_grade_group", "tissue_area_mm2", "tumor_area_mm2", "patterns", "review_reasons", "mpp", "mpp_overridden", "slide_sha256", "pipeline_version", "weights_sha256", "program_version", "notice", "exclusions", "cores", "pipeline_sha256")
+    __slots__ = ("slide", "pipeline", "scoring_rule", "finding", "grade_group", "primary_pattern", "secondary_pattern", "adjusted_grade_group", "tissue_area_mm2", "tumor_area_mm2", "patterns", "review_reasons", "mpp", "mpp_overridden", "slide_sha256", "pipeline_version", "weights_sha256", "program_version", "notice", "exclusions", "cores", "pipeline_sha256", "tumor_share", "pattern_4_percent", "accession", "specimen", "site")
     SLIDE_FIELD_NUMBER: _ClassVar[int]
     PIPELINE_FIELD_NUMBER: _ClassVar[int]
     SCORING_RULE_FIELD_NUMBER: _ClassVar[int]
@@ -145,6 +163,11 @@ class SlideResult(_message.Message):
     EXCLUSIONS_FIELD_NUMBER: _ClassVar[int]
     CORES_FIELD_NUMBER: _ClassVar[int]
     PIPELINE_SHA256_FIELD_NUMBER: _ClassVar[int]
+    TUMOR_SHARE_FIELD_NUMBER: _ClassVar[int]
+    PATTERN_4_PERCENT_FIELD_NUMBER: _ClassVar[int]
+    ACCESSION_FIELD_NUMBER: _ClassVar[int]
+    SPECIMEN_FIELD_NUMBER: _ClassVar[int]
+    SITE_FIELD_NUMBER: _ClassVar[int]
     slide: str
     pipeline: str
     scoring_rule: str
@@ -167,7 +190,12 @@ class SlideResult(_message.Message):
     exclusions: _containers.RepeatedCompositeFieldContainer[Exclusion]
     cores: _containers.RepeatedCompositeFieldContainer[Core]
     pipeline_sha256: str
-    def __init__(self, slide: _Optional[str] = ..., pipeline: _Optional[str] = ..., scoring_rule: _Optional[str] = ..., finding: _Optional[_Union[Finding, str]] = ..., grade_group: _Optional[int] = ..., primary_pattern: _Optional[int] = ..., secondary_pattern: _Optional[int] = ..., adjusted_grade_group: _Optional[int] = ..., tissue_area_mm2: _Optional[float] = ..., tumor_area_mm2: _Optional[float] = ..., patterns: _Optional[_Iterable[_Union[PatternArea, _Mapping]]] = ..., review_reasons: _Optional[_Iterable[_Union[ReviewReason, _Mapping]]] = ..., mpp: _Optional[float] = ..., mpp_overridden: _Optional[bool] = ..., slide_sha256: _Optional[str] = ..., pipeline_version: _Optional[int] = ..., weights_sha256: _Optional[str] = ..., program_version: _Optional[str] = ..., notice: _Optional[str] = ..., exclusions: _Optional[_Iterable[_Union[Exclusion, _Mapping]]] = ..., cores: _Optional[_Iterable[_Union[Core, _Mapping]]] = ..., pipeline_sha256: _Optional[str] = ...) -> None: ...
+    tumor_share: float
+    pattern_4_percent: float
+    accession: str
+    specimen: str
+    site: str
+    def __init__(self, slide: _Optional[str] = ..., pipeline: _Optional[str] = ..., scoring_rule: _Optional[str] = ..., finding: _Optional[_Union[Finding, str]] = ..., grade_group: _Optional[int] = ..., primary_pattern: _Optional[int] = ..., secondary_pattern: _Optional[int] = ..., adjusted_grade_group: _Optional[int] = ..., tissue_area_mm2: _Optional[float] = ..., tumor_area_mm2: _Optional[float] = ..., patterns: _Optional[_Iterable[_Union[PatternArea, _Mapping]]] = ..., review_reasons: _Optional[_Iterable[_Union[ReviewReason, _Mapping]]] = ..., mpp: _Optional[float] = ..., mpp_overridden: _Optional[bool] = ..., slide_sha256: _Optional[str] = ..., pipeline_version: _Optional[int] = ..., weights_sha256: _Optional[str] = ..., program_version: _Optional[str] = ..., notice: _Optional[str] = ..., exclusions: _Optional[_Iterable[_Union[Exclusion, _Mapping]]] = ..., cores: _Optional[_Iterable[_Union[Core, _Mapping]]] = ..., pipeline_sha256: _Optional[str] = ..., tumor_share: _Optional[float] = ..., pattern_4_percent: _Optional[float] = ..., accession: _Optional[str] = ..., specimen: _Optional[str] = ..., site: _Optional[str] = ...) -> None: ...
 
 class Exclusion(_message.Message):
     __slots__ = ("cause", "area_mm2")
@@ -178,7 +206,7 @@ class Exclusion(_message.Message):
     def __init__(self, cause: _Optional[str] = ..., area_mm2: _Optional[float] = ...) -> None: ...
 
 class Core(_message.Message):
-    __slots__ = ("place", "tissue_area_mm2", "tumor_area_mm2", "patterns", "grade_group", "primary_pattern", "secondary_pattern", "adjusted_grade_group")
+    __slots__ = ("place", "tissue_area_mm2", "tumor_area_mm2", "patterns", "grade_group", "primary_pattern", "secondary_pattern", "adjusted_grade_group", "tumor_share", "pattern_4_percent", "length_mm", "tumor_length_mm", "tumor_span_mm")
     PLACE_FIELD_NUMBER: _ClassVar[int]
     TISSUE_AREA_MM2_FIELD_NUMBER: _ClassVar[int]
     TUMOR_AREA_MM2_FIELD_NUMBER: _ClassVar[int]
@@ -187,6 +215,11 @@ class Core(_message.Message):
     PRIMARY_PATTERN_FIELD_NUMBER: _ClassVar[int]
     SECONDARY_PATTERN_FIELD_NUMBER: _ClassVar[int]
     ADJUSTED_GRADE_GROUP_FIELD_NUMBER: _ClassVar[int]
+    TUMOR_SHARE_FIELD_NUMBER: _ClassVar[int]
+    PATTERN_4_PERCENT_FIELD_NUMBER: _ClassVar[int]
+    LENGTH_MM_FIELD_NUMBER: _ClassVar[int]
+    TUMOR_LENGTH_MM_FIELD_NUMBER: _ClassVar[int]
+    TUMOR_SPAN_MM_FIELD_NUMBER: _ClassVar[int]
     place: Place
     tissue_area_mm2: float
     tumor_area_mm2: float
@@ -195,15 +228,22 @@ class Core(_message.Message):
     primary_pattern: int
     secondary_pattern: int
     adjusted_grade_group: int
-    def __init__(self, place: _Optional[_Union[Place, _Mapping]] = ..., tissue_area_mm2: _Optional[float] = ..., tumor_area_mm2: _Optional[float] = ..., patterns: _Optional[_Iterable[_Union[PatternArea, _Mapping]]] = ..., grade_group: _Optional[int] = ..., primary_pattern: _Optional[int] = ..., secondary_pattern: _Optional[int] = ..., adjusted_grade_group: _Optional[int] = ...) -> None: ...
+    tumor_share: float
+    pattern_4_percent: float
+    length_mm: float
+    tumor_length_mm: float
+    tumor_span_mm: float
+    def __init__(self, place: _Optional[_Union[Place, _Mapping]] = ..., tissue_area_mm2: _Optional[float] = ..., tumor_area_mm2: _Optional[float] = ..., patterns: _Optional[_Iterable[_Union[PatternArea, _Mapping]]] = ..., grade_group: _Optional[int] = ..., primary_pattern: _Optional[int] = ..., secondary_pattern: _Optional[int] = ..., adjusted_grade_group: _Optional[int] = ..., tumor_share: _Optional[float] = ..., pattern_4_percent: _Optional[float] = ..., length_mm: _Optional[float] = ..., tumor_length_mm: _Optional[float] = ..., tumor_span_mm: _Optional[float] = ...) -> None: ...
 
 class PatternArea(_message.Message):
-    __slots__ = ("pattern", "area_mm2")
+    __slots__ = ("pattern", "area_mm2", "share")
     PATTERN_FIELD_NUMBER: _ClassVar[int]
     AREA_MM2_FIELD_NUMBER: _ClassVar[int]
+    SHARE_FIELD_NUMBER: _ClassVar[int]
     pattern: str
     area_mm2: float
-    def __init__(self, pattern: _Optional[str] = ..., area_mm2: _Optional[float] = ...) -> None: ...
+    share: float
+    def __init__(self, pattern: _Optional[str] = ..., area_mm2: _Optional[float] = ..., share: _Optional[float] = ...) -> None: ...
 
 class ReviewReason(_message.Message):
     __slots__ = ("code", "message", "place")
@@ -226,3 +266,67 @@ class Place(_message.Message):
     width_px: int
     height_px: int
     def __init__(self, x_px: _Optional[int] = ..., y_px: _Optional[int] = ..., width_px: _Optional[int] = ..., height_px: _Optional[int] = ...) -> None: ...
+
+class CaseResult(_message.Message):
+    __slots__ = ("accession", "subject", "finding", "incomplete", "highest", "overall", "positive_specimens", "specimens", "notice")
+    ACCESSION_FIELD_NUMBER: _ClassVar[int]
+    SUBJECT_FIELD_NUMBER: _ClassVar[int]
+    FINDING_FIELD_NUMBER: _ClassVar[int]
+    INCOMPLETE_FIELD_NUMBER: _ClassVar[int]
+    HIGHEST_FIELD_NUMBER: _ClassVar[int]
+    OVERALL_FIELD_NUMBER: _ClassVar[int]
+    POSITIVE_SPECIMENS_FIELD_NUMBER: _ClassVar[int]
+    SPECIMENS_FIELD_NUMBER: _ClassVar[int]
+    NOTICE_FIELD_NUMBER: _ClassVar[int]
+    accession: str
+    subject: str
+    finding: Finding
+    incomplete: bool
+    highest: Grade
+    overall: Grade
+    positive_specimens: int
+    specimens: _containers.RepeatedCompositeFieldContainer[SpecimenResult]
+    notice: str
+    def __init__(self, accession: _Optional[str] = ..., subject: _Optional[str] = ..., finding: _Optional[_Union[Finding, str]] = ..., incomplete: _Optional[bool] = ..., highest: _Optional[_Union[Grade, _Mapping]] = ..., overall: _Optional[_Union[Grade, _Mapping]] = ..., positive_specimens: _Optional[int] = ..., specimens: _Optional[_Iterable[_Union[SpecimenResult, _Mapping]]] = ..., notice: _Optional[str] = ...) -> None: ...
+
+class SpecimenResult(_message.Message):
+    __slots__ = ("specimen", "site", "cores_taken", "finding", "incomplete", "highest", "tumor_length_mm", "slides")
+    SPECIMEN_FIELD_NUMBER: _ClassVar[int]
+    SITE_FIELD_NUMBER: _ClassVar[int]
+    CORES_TAKEN_FIELD_NUMBER: _ClassVar[int]
+    FINDING_FIELD_NUMBER: _ClassVar[int]
+    INCOMPLETE_FIELD_NUMBER: _ClassVar[int]
+    HIGHEST_FIELD_NUMBER: _ClassVar[int]
+    TUMOR_LENGTH_MM_FIELD_NUMBER: _ClassVar[int]
+    SLIDES_FIELD_NUMBER: _ClassVar[int]
+    specimen: str
+    site: str
+    cores_taken: int
+    finding: Finding
+    incomplete: bool
+    highest: Grade
+    tumor_length_mm: float
+    slides: _containers.RepeatedCompositeFieldContainer[SlideOutcome]
+    def __init__(self, specimen: _Optional[str] = ..., site: _Optional[str] = ..., cores_taken: _Optional[int] = ..., finding: _Optional[_Union[Finding, str]] = ..., incomplete: _Optional[bool] = ..., highest: _Optional[_Union[Grade, _Mapping]] = ..., tumor_length_mm: _Optional[float] = ..., slides: _Optional[_Iterable[_Union[SlideOutcome, _Mapping]]] = ...) -> None: ...
+
+class SlideOutcome(_message.Message):
+    __slots__ = ("result", "error", "skipped")
+    RESULT_FIELD_NUMBER: _ClassVar[int]
+    ERROR_FIELD_NUMBER: _ClassVar[int]
+    SKIPPED_FIELD_NUMBER: _ClassVar[int]
+    result: SlideResult
+    error: str
+    skipped: str
+    def __init__(self, result: _Optional[_Union[SlideResult, _Mapping]] = ..., error: _Optional[str] = ..., skipped: _Optional[str] = ...) -> None: ...
+
+class Grade(_message.Message):
+    __slots__ = ("grade_group", "primary_pattern", "secondary_pattern", "adjusted_grade_group")
+    GRADE_GROUP_FIELD_NUMBER: _ClassVar[int]
+    PRIMARY_PATTERN_FIELD_NUMBER: _ClassVar[int]
+    SECONDARY_PATTERN_FIELD_NUMBER: _ClassVar[int]
+    ADJUSTED_GRADE_GROUP_FIELD_NUMBER: _ClassVar[int]
+    grade_group: int
+    primary_pattern: int
+    secondary_pattern: int
+    adjusted_grade_group: int
+    def __init__(self, grade_group: _Optional[int] = ..., primary_pattern: _Optional[int] = ..., secondary_pattern: _Optional[int] = ..., adjusted_grade_group: _Optional[int] = ...) -> None: ...

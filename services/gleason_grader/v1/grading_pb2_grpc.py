@@ -64,7 +64,7 @@ class GradingServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def GradeSlide(self, request, context):
-        """Grades one slide: any number of progress messages, then the result.
+        """Grades one slide: any number of progress messages, any reports, and last the result.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

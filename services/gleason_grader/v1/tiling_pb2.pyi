@@ -7,6 +7,34 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class ReadRegionsRequest(_message.Message):
+    __slots__ = ("source", "regions")
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    REGIONS_FIELD_NUMBER: _ClassVar[int]
+    source: _grading_pb2.SlideSource
+    regions: _containers.RepeatedCompositeFieldContainer[Region]
+    def __init__(self, source: _Optional[_Union[_grading_pb2.SlideSource, _Mapping]] = ..., regions: _Optional[_Iterable[_Union[Region, _Mapping]]] = ...) -> None: ...
+
+class Region(_message.Message):
+    __slots__ = ("x", "y", "width", "height", "mpp")
+    X_FIELD_NUMBER: _ClassVar[int]
+    Y_FIELD_NUMBER: _ClassVar[int]
+    WIDTH_FIELD_NUMBER: _ClassVar[int]
+    HEIGHT_FIELD_NUMBER: _ClassVar[int]
+    MPP_FIELD_NUMBER: _ClassVar[int]
+    x: int
+    y: int
+    width: int
+    height: int
+    mpp: float
+    def __init__(self, x: _Optional[int] = ..., y: _Optional[int] = ..., width: _Optional[int] = ..., height: _Optional[int] = ..., mpp: _Optional[float] = ...) -> None: ...
+
+class ReadRegionsResponse(_message.Message):
+    __slots__ = ("jpeg",)
+    JPEG_FIELD_NUMBER: _ClassVar[int]
+    jpeg: bytes
+    def __init__(self, jpeg: _Optional[bytes] = ...) -> None: ...
+
 class TileSlideRequest(_message.Message):
     __slots__ = ("source", "pipeline")
     SOURCE_FIELD_NUMBER: _ClassVar[int]
@@ -26,20 +54,24 @@ class TileSlideResponse(_message.Message):
     def __init__(self, header: _Optional[_Union[Header, _Mapping]] = ..., block: _Optional[_Union[Block, _Mapping]] = ..., trailer: _Optional[_Union[Trailer, _Mapping]] = ...) -> None: ...
 
 class Header(_message.Message):
-    __slots__ = ("mpp_x", "mpp_y", "tissue_cells", "unsuitable", "manifest_sha256", "mpp_overridden")
+    __slots__ = ("mpp_x", "mpp_y", "tissue_cells", "unsuitable", "manifest_sha256", "mpp_overridden", "origin_x_px", "origin_y_px")
     MPP_X_FIELD_NUMBER: _ClassVar[int]
     MPP_Y_FIELD_NUMBER: _ClassVar[int]
     TISSUE_CELLS_FIELD_NUMBER: _ClassVar[int]
     UNSUITABLE_FIELD_NUMBER: _ClassVar[int]
     MANIFEST_SHA256_FIELD_NUMBER: _ClassVar[int]
     MPP_OVERRIDDEN_FIELD_NUMBER: _ClassVar[int]
+    ORIGIN_X_PX_FIELD_NUMBER: _ClassVar[int]
+    ORIGIN_Y_PX_FIELD_NUMBER: _ClassVar[int]
     mpp_x: float
     mpp_y: float
     tissue_cells: int
     unsuitable: _grading_pb2.ReviewCode
     manifest_sha256: str
     mpp_overridden: bool
-    def __init__(self, mpp_x: _Optional[float] = ..., mpp_y: _Optional[float] = ..., tissue_cells: _Optional[int] = ..., unsuitable: _Optional[_Union[_grading_pb2.ReviewCode, str]] = ..., manifest_sha256: _Optional[str] = ..., mpp_overridden: _Optional[bool] = ...) -> None: ...
+    origin_x_px: int
+    origin_y_px: int
+    def __init__(self, mpp_x: _Optional[float] = ..., mpp_y: _Optional[float] = ..., tissue_cells: _Optional[int] = ..., unsuitable: _Optional[_Union[_grading_pb2.ReviewCode, str]] = ..., manifest_sha256: _Optional[str] = ..., mpp_overridden: _Optional[bool] = ..., origin_x_px: _Optional[int] = ..., origin_y_px: _Optional[int] = ...) -> None: ...
 
 class Block(_message.Message):
     __slots__ = ("column", "row", "columns", "rows", "states", "probabilities", "novelty")

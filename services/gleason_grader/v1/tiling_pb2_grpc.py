@@ -39,6 +39,11 @@ class TilingServiceStub:
                 request_serializer=gleason_dot_v1_dot_tiling__pb2.TileSlideRequest.SerializeToString,
                 response_deserializer=gleason_dot_v1_dot_tiling__pb2.TileSlideResponse.FromString,
                 _registered_method=True)
+        self.ReadRegions = channel.unary_stream(
+                '/gleason.v1.TilingService/ReadRegions',
+                request_serializer=gleason_dot_v1_dot_tiling__pb2.ReadRegionsRequest.SerializeToString,
+                response_deserializer=gleason_dot_v1_dot_tiling__pb2.ReadRegionsResponse.FromString,
+                _registered_method=True)
 
 
 class TilingServiceServicer:
@@ -51,6 +56,13 @@ class TilingServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ReadRegions(self, request, context):
+        """A picture for each region, in order.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_TilingServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -58,6 +70,11 @@ def add_TilingServiceServicer_to_server(servicer, server):
                     servicer.TileSlide,
                     request_deserializer=gleason_dot_v1_dot_tiling__pb2.TileSlideRequest.FromString,
                     response_serializer=gleason_dot_v1_dot_tiling__pb2.TileSlideResponse.SerializeToString,
+            ),
+            'ReadRegions': grpc.unary_stream_rpc_method_handler(
+                    servicer.ReadRegions,
+                    request_deserializer=gleason_dot_v1_dot_tiling__pb2.ReadRegionsRequest.FromString,
+                    response_serializer=gleason_dot_v1_dot_tiling__pb2.ReadRegionsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -87,6 +104,33 @@ class TilingService:
             '/gleason.v1.TilingService/TileSlide',
             gleason_dot_v1_dot_tiling__pb2.TileSlideRequest.SerializeToString,
             gleason_dot_v1_dot_tiling__pb2.TileSlideResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReadRegions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/gleason.v1.TilingService/ReadRegions',
+            gleason_dot_v1_dot_tiling__pb2.ReadRegionsRequest.SerializeToString,
+            gleason_dot_v1_dot_tiling__pb2.ReadRegionsResponse.FromString,
             options,
             channel_credentials,
             insecure,

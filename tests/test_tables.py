@@ -1,7 +1,7 @@
 import pytest
 
 from gleason_grader.errors import DataError
-from gleason_grader.evaluation.tables import read_table
+from gleason_grader.tables import read_table
 
 
 def read(tmp_path, content):

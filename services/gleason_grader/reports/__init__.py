@@ -1,0 +1,1 @@
+"""Results for people and for their tools: HTML, GeoJSON, FHIR, CSV."""
