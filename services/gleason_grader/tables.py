@@ -12,6 +12,7 @@ from gleason_grader.errors import DataError
 
 MAX_BYTES = 256 * 2**20
 MAX_TITLE_LINES = 50
+NUMBER = r"\+?\d*[.,]?\d+([eE][-+]?\d+)?"
 T = TypeVar("T")
 
 
@@ -29,7 +30,9 @@ class Row:
         return DataError(f"{self.file}, line {self.line}: {problem}")
 
     def choice(self, column: str, options: Mapping[str, T]) -> T:
-        text = re.sub(r"(?<=\d)[.,]0+$", "", self[column].lower().replace(" ", ""))  # spreadsheets write 3.0
+        text = self[column].lower().replace(" ", "")
+        if re.fullmatch(NUMBER, text):  # spreadsheets write 3 as 3.0
+            text = f"{float(text.replace(',', '.')):g}"
         if text not in options:
             raise self.error(f"{column} is {self[column]!r}; write one of {', '.join(options)}")
         return options[text]
@@ -44,7 +47,7 @@ class Row:
         """A comma can only be a decimal one here: no resolution is in the thousands."""
         if not self["mpp"]:
             return None
-        if not re.fullmatch(r"\+?\d*[.,]?\d+([eE][-+]?\d+)?", self["mpp"]):
+        if not re.fullmatch(NUMBER, self["mpp"]):
             raise self.error(f"mpp is {self['mpp']!r}; write µm/px as a number, or leave it empty")
         return float(self["mpp"].replace(",", "."))
 

@@ -77,6 +77,12 @@ def test_tiff_in_planes_or_with_alpha(tmp_path, drawing):
     assert (whole(tmp_path / "clear.tif") == 255).all()
 
 
+def test_tiff_of_several_images_is_refused(tmp_path, drawing):
+    tifffile.imwrite(tmp_path / "s.tif", np.stack([drawing] * 2), **CENTIMETRES)
+    with pytest.raises(UnreadableSlideError, match="several images"):
+        whole(tmp_path / "s.tif")
+
+
 def test_ome_tiff_keeps_its_resolution_and_pyramid(tmp_path, drawing):
     with open_slide(write_ome(tmp_path / "s.ome.tif", drawing)) as slide:
         assert (slide.mpp_x, slide.mpp_y, slide.layout.downsamples[slide.level(3)]) == (1, 1, 3)

@@ -42,9 +42,13 @@ def test_paths_cannot_leave_the_roots(tmp_path):
     root = tmp_path / "root"
     root.mkdir()
     (root / "link").symlink_to(tmp_path)
+    for folder in (root, tmp_path):
+        (folder / "a.svs").write_bytes(b"1")
+    (root / "folder").mkdir()
+    (root / "folder" / "b.svs").symlink_to(tmp_path / "a.svs")
     store = SlideStore(tmp_path / "store", [root])
     assert store.file("a.svs") == store.file(str(root / "a.svs")) == root / "a.svs"
-    for path in ["../a.svs", "link/a.svs", str(tmp_path / "root2" / "a.svs")]:
+    for path in ["../a.svs", "folder", "link/a.svs", str(tmp_path / "root2" / "a.svs")]:
         with pytest.raises(PathNotAllowedError):
             store.file(path)
     with pytest.raises(PathNotAllowedError):

@@ -117,7 +117,7 @@ def _heat(evidence: Evidence) -> Iterator[tuple[float, float, float, str]]:
     """The probability of cancer, a pixel a cell, as squares of (x, y, side) in µm and a picture."""
     side, graded = 256, ~np.isnan(evidence.cancer)
     squares, within = np.divmod(evidence.cells.places[graded], side)
-    viridis = cv2.applyColorMap(np.arange(256, dtype=np.uint8), cv2.COLORMAP_VIRIDIS)[:, 0]
+    viridis = cv2.applyColorMap(np.arange(256, dtype=np.uint8), cv2.COLORMAP_VIRIDIS).reshape(256, 3)
     colours = np.c_[viridis, np.full(256, 255)][(evidence.cancer[graded] * 255).astype(int)]
     for square in np.unique(squares, axis=0):
         image, own = np.zeros((side, side, 4), np.uint8), (squares == square).all(axis=1)

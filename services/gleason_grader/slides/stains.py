@@ -13,7 +13,8 @@ MIN_PINK = 0.025  # green's density over the mean of red's and blue's: both stai
 MIN_PINK_SHARE = 0.22  # of the mean density, over all the tissue
 MIN_MATTER = 0.12  # mean density, for what is not H&E
 MAX_GLASS_CHROMA = 30
-FOLD_RATIOS = (1.55, 1.75)  # of the green and blue densities to the tissue's upper quartile
+# Of green's, blue's and eosin's density to the tissue's upper quartile; either makes a fold.
+DARK_FOLD, PINK_FOLD = (1.6, 1.85, -np.inf), (1.35, 1.45, 1.2)
 ROWS = 256  # worked on at once
 
 
@@ -66,15 +67,19 @@ def has_eosin(colours: Bytes, glass: Bytes) -> bool:
 
 
 def is_folded(pixels: Bytes, glass: Bytes, tissue: Mask) -> Mask:
-    """Two layers absorb twice as much in every channel. Crowded nuclei are dark too, but let blue through."""
-    folded = np.ones(tissue.shape, bool)
-    for channel, ratio in zip((1, 2), FOLD_RATIOS, strict=True):
-        levels, zero = np.ascontiguousarray(pixels[..., channel]), DENSITY[glass[channel]]
-        usual = DENSITY[int(np.quantile(levels[tissue], 0.25))] - zero
-        folded &= cv2.medianBlur(levels, 5) < 256 * np.exp(-zero - ratio * max(usual, 0.15)) - 1
-    return cast(
-        Mask, cv2.morphologyEx(folded.view(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8)).view(bool)
-    )
+    """Two layers absorb twice as much. Crowded nuclei are dark too, but let blue through and add no eosin."""
+
+    def measures(image: Bytes) -> tuple[Floats, Floats, Floats]:
+        red, green, blue = np.moveaxis(_density(image, glass), -1, 0)
+        return green, blue, green - 1.5 * red
+
+    sample = pixels[tissue][:: 1 + int(tissue.sum()) // 2**20]
+    usual = np.maximum(MIN_MATTER, np.quantile(measures(sample[None]), 0.75, axis=(1, 2)))
+    smooth, folded = cast(Bytes, cv2.medianBlur(pixels, 5)), np.zeros(tissue.shape, np.uint8)
+    for top in range(0, len(pixels), ROWS):
+        ratios = np.stack(measures(smooth[top : top + ROWS]), axis=-1) / usual
+        folded[top : top + ROWS] = (ratios >= DARK_FOLD).all(axis=-1) | (ratios >= PINK_FOLD).all(axis=-1)
+    return cast(Mask, cv2.morphologyEx(folded, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8)).view(bool))
 
 
 def _density(pixels: Bytes, glass: Bytes) -> Floats:

@@ -15,6 +15,7 @@ from gleason_grader.errors import (
     StoreFullError,
     TooLargeError,
 )
+from gleason_grader.slides.files import parts_of, slide_file
 
 MAX_UPLOAD_BYTES = 32 * 2**30
 MAX_UPLOAD_FILES = 10_000
@@ -53,15 +54,18 @@ class SlideStore:
 
     def file(self, path: str) -> Path:
         """A file under one of the roots. A relative path starts at the first."""
-        if self.roots and "\0" not in path:
-            resolved = (self.roots[0] / path).resolve()
-            if any(resolved.is_relative_to(root.resolve()) for root in self.roots):
-                return resolved
+        if self.roots and "\0" not in path and self._allows(named := (self.roots[0] / path).resolve()):
+            slide = slide_file(named)
+            if all(map(self._allows, parts_of(slide))):
+                return slide
         raise PathNotAllowedError("the path is not under a --slide-root of the server; upload the slide")
 
     def remove(self, upload_id: str) -> None:
         if re.fullmatch(UPLOAD_ID, upload_id):
             shutil.rmtree(self.folder / upload_id, ignore_errors=True)
+
+    def _allows(self, path: Path) -> bool:
+        return any(path.resolve().is_relative_to(root.resolve()) for root in self.roots)
 
     def _write(self, folder: Path, chunks: Iterable[tuple[str, bytes]]) -> str:
         names: list[str] = []

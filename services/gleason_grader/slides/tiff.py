@@ -33,7 +33,10 @@ class TiffReader:
     def __init__(self, tiff: tifffile.TiffFile, reduce: bool) -> None:
         self._tiff, series = tiff, max(tiff.series, key=lambda series: series.keyframe.size)
         base = series.keyframe
-        if tiff.is_ome and sum(s.keyframe.size > base.size / 4 for s in tiff.series) > 1:
+        rivals = [
+            s for s in tiff.series if s.keyframe.size > base.size / 4 and not _is_level(s.keyframe, base)
+        ]
+        if not tiff.is_svs and base.samplesperpixel >= 3 and sum(len(s.pages) for s in rivals) > 1:
             raise UnreadableSlideError("the file holds several images; export the one to grade by itself")
         # With no pyramid declared, pages of the same shape of picture and in tiles are its levels.
         pages = [

@@ -73,14 +73,18 @@ class Cells:
             for key in ("site", "group")
         )
         weights = balance(slides, sites, patterns * 2) * PRIORS[patterns]
-        return cls(np.concatenate(rows), patterns, weights / weights.sum(), groups)
+        return cls(np.concatenate(rows, dtype=float), patterns, weights / weights.sum(), groups)
 
 
 def fit_refiner(cells: Cells, recipe: Recipe) -> Refiner:
     """A linear SVM or logistic regression, its penalty cross-validated over groups of slides."""
 
     def fitted(penalty: float, rows: Ints) -> Refiner:
-        model = LinearSVC(C=penalty, dual=False) if recipe.refiner == "svm" else LogisticRegression(C=penalty)
+        model = (
+            LinearSVC(C=penalty, dual=False)
+            if recipe.refiner == "svm"
+            else LogisticRegression(C=penalty, solver="newton-cg")
+        )
         model.fit(cells.features[rows], cells.patterns[rows], cells.weights[rows])
         table = np.c_[model.coef_, model.intercept_].round(5)
         table = np.vstack([-table, table]) / 2 if len(table) == 1 else table  # two classes come as one row

@@ -69,7 +69,7 @@ class Source:
 
 def find_sources(folders: Sequence[Path]) -> tuple[list[Source], list[str]]:
     """Every usable image in or just below these folders, each with its fold; and every problem met."""
-    places = dict.fromkeys(p.absolute() for folder in folders for p in [folder, *sorted(folder.glob("*/"))])
+    places = dict.fromkeys(p.resolve() for folder in folders for p in [folder, *sorted(folder.glob("*/"))])
     sources: dict[Path, Source] = {}
     problems = []
     for make in tqdm([make for place in places for make in _entries(place)], "Checking files", disable=None):
