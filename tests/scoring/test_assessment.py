@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -15,9 +17,16 @@ CELL_MM2 = 1 / 1024
 FLOOR = Floor(focus_mm2=4 * CELL_MM2, area_mm2=dict.fromkeys((3, 4, 5), 25 * CELL_MM2))
 
 
-def assess_grid(patterns, states=None, floor=FLOOR, rule=Rule.NEEDLE_BIOPSY):
+def assess_grid(patterns, states=None, floor=FLOOR, rule=Rule.NEEDLE_BIOPSY, cancer=1):
     states = np.ones_like(patterns) if states is None else states
-    return assess(Cells(np.argwhere(states), 31.25), states[states > 0], patterns[states > 0], floor, rule)
+    return assess(
+        Cells(np.argwhere(states), 31.25),
+        states[states > 0],
+        patterns[states > 0],
+        np.broadcast_to(cancer, states.shape)[states > 0],
+        floor,
+        rule,
+    )
 
 
 def assessed(*squares, floor=FLOOR, rule=Rule.NEEDLE_BIOPSY):
@@ -47,6 +56,26 @@ def test_focus_under_the_floor_is_suspicious_with_its_place():
 
 def test_focus_split_among_patterns_is_still_suspicious():
     assert assessed((3, 0, 0, 1), (4, 0, 1, 1), (5, 1, 0, 1), (4, 1, 1, 1)).finding is Finding.SUSPICIOUS
+
+
+@pytest.mark.parametrize(
+    ("side", "sure_side", "finding"),
+    [
+        (4, 1, Finding.BENIGN),
+        (4, 2, Finding.SUSPICIOUS),
+        (9, 0, Finding.SUSPICIOUS),
+        (9, 5, Finding.CARCINOMA),
+    ],
+)
+def test_only_sure_cells_make_a_focus_but_then_all_its_cells_count(side, sure_side, finding):
+    patterns, cancer = np.zeros((50, 50), np.uint8), np.full((50, 50), 0.6)
+    patterns[:side, :side], cancer[:sure_side, :sure_side] = 3, 0.9
+    result = assess_grid(patterns, floor=replace(FLOOR, probability=0.7), cancer=cancer)
+    assert (result.finding, result.areas_mm2) == (finding, {3: 81 * CELL_MM2} if result.score else {})
+
+
+def test_lower_pattern_needs_only_a_coherent_focus():
+    assert assessed((4, 0, 0, 10), (3, 0, 0, 4)).score == Score(4, 3)
 
 
 def test_small_focus_in_a_long_core_is_carcinoma():

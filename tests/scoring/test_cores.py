@@ -33,7 +33,12 @@ def cores_of(tissue, tumour, side_um=32):
     inside = contains_xy(tissue, x, y)
     patterns = (4 * contains_xy(tumour, x[inside], y[inside])).astype(np.uint8)
     return assess(
-        Cells(places[inside] + 200, side_um), np.ones_like(patterns), patterns, FLOOR, Rule.NEEDLE_BIOPSY
+        Cells(places[inside] + 200, side_um),
+        np.ones_like(patterns),
+        patterns,
+        np.sign(patterns),
+        FLOOR,
+        Rule.NEEDLE_BIOPSY,
     ).cores
 
 
@@ -71,7 +76,12 @@ def test_real_masks_give_sensible_cores(data):
             known * (known > 2) if row["provider"] == "radboud" else (3 * (known == 2)).astype(np.uint8)
         )
         result = assess(
-            Cells(np.argwhere(values), 32), np.ones_like(known), patterns, FLOOR, Rule.NEEDLE_BIOPSY
+            Cells(np.argwhere(values), 32),
+            np.ones_like(known),
+            patterns,
+            np.sign(patterns),
+            FLOOR,
+            Rule.NEEDLE_BIOPSY,
         )
         longest = max(result.cores, key=lambda core: core.length_mm)
         assert 1 <= len(result.cores) <= 5

@@ -61,7 +61,7 @@ def judge(slide: TiledSlide, manifest: Manifest) -> Evidence:
     if slide.unsuitable:
         assessment = unsuitable(slide.unsuitable)
     else:
-        assessment = assess(cells, states, patterns, manifest.floor, manifest.scoring_rule)
+        assessment = assess(cells, states, patterns, cancer, manifest.floor, manifest.scoring_rule)
         assessment = replace(assessment, reasons=(*assessment.reasons, *_doubts(slide, assessment, manifest)))
     return Evidence(slide, cells, states, patterns, cancer, assessment)
 

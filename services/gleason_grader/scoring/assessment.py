@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from gleason_grader.arrays import Bytes, Mask
+from gleason_grader.arrays import Bytes, Floats, Mask
 from gleason_grader.scoring.boundary import near_boundary
 from gleason_grader.scoring.cells import Cells
 from gleason_grader.scoring.cores import Axis, find_cores, length_mm
@@ -17,12 +17,16 @@ MIN_CORE_MM2 = 0.05  # a smaller fragment is listed only if it holds tumour
 EDGE_UM = 50  # cut and crushed glands at the edge mimic cancer
 
 
-def assess(cells: Cells, states: Bytes, patterns: Bytes, floor: Floor, rule: Rule) -> Assessment:
-    """For each cell that is not glass: its `State`, and 3, 4 or 5 if it is tumour, or else 0."""
+def assess(
+    cells: Cells, states: Bytes, patterns: Bytes, cancer: Floats, floor: Floor, rule: Rule
+) -> Assessment:
+    """For each cell that is not glass: its `State`; its pattern, or 0; and its probability of cancer."""
     if not len(cells):
         return unsuitable(Code.NO_TISSUE)
     gradable, core_of = states == State.TISSUE, find_cores(cells)
-    malignant = Malignant.of(cells[gradable], patterns[gradable], core_of[gradable])
+    malignant = Malignant.of(
+        cells[gradable], patterns[gradable], cancer[gradable] >= floor.probability, core_of[gradable]
+    )
     is_malignant, counted = gradable & (patterns > 0), malignant.counted(floor)
     hidden, reasons = list(hiding_places(cells, states)), []
 
@@ -38,7 +42,7 @@ def assess(cells: Cells, states: Bytes, patterns: Bytes, floor: Floor, rule: Rul
             *_about_rules(areas, rule),
         ]
     else:
-        if not reasons and (focus := malignant.cells.largest()).area_mm2 >= floor.focus_mm2:
+        if not reasons and (focus := malignant.coherent(floor, malignant.patterns > 0)):
             message = (
                 f"A focus of {focus.area_mm2:.3f} mm² looks malignant, but no pattern reaches the floor."
             )
@@ -91,11 +95,12 @@ def _under_floor(
 ) -> Iterator[Reason]:
     """Each uncounted pattern with a coherent focus, if it is a higher one or would change the score."""
     for pattern in (p for p in PATTERNS if p not in areas):
-        focus = malignant.cells[malignant.patterns == pattern].largest()
+        if not (focus := malignant.coherent(floor, malignant.patterns == pattern)):
+            continue
         # A small focus of a third pattern never shows under two-most-frequent, but matters all the same.
         by = Rule.NEEDLE_BIOPSY if rule is Rule.TWO_MOST_FREQUENT and pattern > max(areas) else rule
         would = score({**areas, pattern: focus.area_mm2}, by)
-        if focus.area_mm2 >= floor.focus_mm2 and (pattern > max(areas) or would != score(areas, rule)):
+        if pattern > max(areas) or would != score(areas, rule):
             message = (
                 f"A focus of pattern {rule.name_of(pattern)} ({focus.area_mm2:.3f} mm²) is under the floor. "
                 f"Counted, it would make the score {rule.spell(would)}."

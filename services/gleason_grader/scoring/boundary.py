@@ -1,6 +1,7 @@
 """Whether a slightly different reading of the same slide would give another grade group."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from itertools import permutations
 
 from gleason_grader.scoring.findings import Code, Reason
@@ -16,9 +17,8 @@ def near_boundary(
 ) -> Iterator[Reason]:
     readings = list(_shifted(areas))
     for factor in (1 / FLOOR_FACTOR, FLOOR_FACTOR):
-        moved = Floor(
-            floor.focus_mm2, {p: a * factor for p, a in floor.area_mm2.items()}, floor.share * factor
-        )
+        areas_mm2 = {pattern: area * factor for pattern, area in floor.area_mm2.items()}
+        moved = replace(floor, area_mm2=areas_mm2, share=floor.share * factor)
         readings.append(malignant.areas_mm2(malignant.counted(moved)))
     given = score(areas, rule).grade_group
     scores = [score(reading, rule) for reading in readings if reading]

@@ -7,6 +7,7 @@ import numpy as np
 
 from gleason_grader.arrays import Bytes, Floats, Ints, Mask
 from gleason_grader.scoring.cells import Cells
+from gleason_grader.scoring.findings import Focus
 
 PATTERNS = (3, 4, 5)
 
@@ -16,6 +17,7 @@ class Floor:
     focus_mm2: float  # from this connected area, tumour under the floor is still pointed out
     area_mm2: Mapping[int, float]  # the connected area from which each pattern counts
     share: float = 0  # of a core's gradable tissue, from which a pattern counts
+    probability: float = 0  # of cancer, from which a cell is sure enough to make up a focus
 
 
 @dataclass(frozen=True)
@@ -24,20 +26,26 @@ class Malignant:
 
     cells: Cells
     patterns: Bytes
+    sure: Mask
     tumours: Ints  # its connected piece, of any patterns
-    focus_mm2: Floats  # the area of its connected piece of its own pattern
+    focus_mm2: Floats  # the area of its connected piece of sure cells of its own pattern
     core_share: Floats  # of its core's tissue, the share that has its pattern
 
     @classmethod
-    def of(cls, tissue: Cells, patterns: Bytes, cores: Ints) -> "Malignant":
+    def of(cls, tissue: Cells, patterns: Bytes, sure: Mask, cores: Ints) -> "Malignant":
         """`patterns` holds 3, 4, 5 or 0 for each cell of tissue, and `cores` the number of its core."""
         focus_mm2, core_share, chosen = np.zeros(len(tissue)), np.zeros(len(tissue)), patterns > 0
         for own in (patterns == pattern for pattern in PATTERNS):
-            foci = tissue[own].pieces()
-            focus_mm2[own] = np.bincount(foci)[foci] * tissue.cell_mm2
+            foci = tissue[own & sure].pieces()
+            focus_mm2[own & sure] = np.bincount(foci)[foci] * tissue.cell_mm2
             core_share[own] = np.bincount(cores, own)[cores[own]] / np.bincount(cores)[cores[own]]
         return cls(
-            tissue[chosen], patterns[chosen], tissue[chosen].pieces(), focus_mm2[chosen], core_share[chosen]
+            tissue[chosen],
+            patterns[chosen],
+            sure[chosen],
+            tissue[chosen].pieces(),
+            focus_mm2[chosen],
+            core_share[chosen],
         )
 
     def counted(self, floor: Floor) -> Mask:
@@ -56,6 +64,13 @@ class Malignant:
             & (self.focus_mm2 >= floor.focus_mm2)
         )
         return within & np.isin(self.patterns, self.patterns[over | lower])
+
+    def coherent(self, floor: Floor, chosen: Mask) -> Focus | None:
+        """Among the chosen cells, the focus to point out: a small one if it is sure, or else a large one."""
+        if (focus := self.cells[chosen & self.sure].largest()).area_mm2 >= floor.focus_mm2:
+            return focus
+        focus = self.cells[chosen].largest()
+        return focus if focus.area_mm2 >= max([floor.focus_mm2, *floor.area_mm2.values()]) else None
 
     def areas_mm2(self, chosen: Mask) -> dict[int, float]:
         counts = np.bincount(self.patterns[chosen]).tolist()

@@ -1,6 +1,6 @@
 """What follows the networks, fitted on held-out slides: the refiner, the floor, and the limit of novelty."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 
@@ -26,7 +26,10 @@ PRIORS = np.array([0.55, 0, 0, 0.2, 0.2, 0.05])  # by pattern: most of any biops
 PENALTIES = (1, 10, 100, 1000)  # C, for weights that sum to 1
 # Up to a third of a 0.5 mm focus across a core, so that no choice can hide one.
 FLOORS_MM2 = (0.02, 0.035, 0.05, 0.075, 0.1)
-FOCUS_MM2 = 0.01  # a few small glands
+FOCI_MM2 = (0.01, 0.015, 0.02)  # a few small glands
+SURE = (0, 0.6, 0.7, 0.8)
+JITTER = (0.7, 0.85, 1, 1.2, 1.4)
+MISSED_CANCER = 10  # the further cost of calling a cancer plain benign; calling benign suspicious costs 1
 FAMILIAR_SHARE = 0.99  # of held-out tissue lies under the limit of novelty
 
 
@@ -35,10 +38,10 @@ def calibrate(held_out: Sequence[HeldOut], plain: Manifest, recipe: Recipe) -> M
     manifest = plain.model_copy(
         update={"refiner": fit_refiner(Cells.sample(held_out, plain, recipe), recipe)}
     )
-    focus_mm2 = max(FOCUS_MM2, 1.5 * plain.geometry.cell_mm2)  # one cell is never a coherent focus
-    floor = Floor(focus_mm2, {}, recipe.floor_share)
-    if not recipe.floor_share:
-        floor = Floor(focus_mm2, choose_floors(held_out, manifest))
+    if recipe.floor_share:  # one cell is never a coherent focus
+        floor = Floor(max(FOCI_MM2[0], 1.5 * plain.geometry.cell_mm2), {}, recipe.floor_share)
+    else:
+        floor = choose_floor(held_out, manifest)
     highest = [
         np.quantile(g.tiled.novelty(), FAMILIAR_SHARE)
         for g in _with_tissue(held_out)
@@ -110,26 +113,39 @@ def fit_refiner(cells: Cells, recipe: Recipe) -> Refiner:
     return fitted(max(PENALTIES, key=accuracy), np.arange(len(cells.patterns)))
 
 
-def choose_floors(held_out: Sequence[HeldOut], manifest: Manifest) -> dict[int, float]:
-    """The floors with the least squared error in grade group. A tie keeps 3 and 4 low, and 5 high."""
-    slides = []
+def choose_floor(held_out: Sequence[HeldOut], manifest: Manifest) -> Floor:
+    """The floor with the least squared error in grade group, if every focus were also a little larger or
+    smaller: that puts it in the middle of a gap, not at its edge. A tie keeps 3 and 4 low, and 5 high."""
+    truths, foci, groups = [], [], []
     for graded in _with_tissue(held_out):
         if graded.grade_group is not None:
-            cells, _, patterns, _ = cell_map(graded.tiled, manifest)
-            foci = {
-                p: (cells[patterns == p].largest().area_mm2, cells[patterns == p].area_mm2) for p in PATTERNS
-            }
-            slides.append((graded.grade_group, foci))
+            cells, _, patterns, cancer = cell_map(graded.tiled, manifest)
+            kinds = [*(patterns == pattern for pattern in PATTERNS), patterns > 0]
+            foci.append(
+                [[cells[kind & (cancer >= sure)].largest().area_mm2 for kind in kinds] for sure in SURE]
+            )
+            # Its grade group if the highest pattern over the floor is 3, 4 or 5.
+            areas = [
+                {p: cells[patterns == p].area_mm2 + 1e-9 for p in PATTERNS if p <= top} for top in PATTERNS
+            ]
+            groups.append([0, *(score(part, manifest.scoring_rule).grade_group for part in areas)])
+            truths.append(graded.grade_group)
+    if not truths:
+        return Floor(FOCI_MM2[0], dict(zip(PATTERNS, FLOORS_MM2[-3:], strict=True)))
+    truth, group, largest = np.array(truths), np.array(groups), np.multiply.outer(JITTER, foci)
 
-    def error(floors: Mapping[int, float]) -> int:
-        total = 0
-        for truth, foci in slides:
-            counted = {p: area for p, (largest, area) in foci.items() if largest >= floors[p]}
-            total += (truth - (score(counted, manifest.scoring_rule).grade_group if counted else 0)) ** 2
-        return total
+    def error(floor: Floor) -> float:
+        sure = largest[:, :, SURE.index(floor.probability)]
+        top = ((sure[..., :3] >= list(floor.area_mm2.values())) * [1, 2, 3]).max(axis=-1)
+        called, suspicious = group[np.arange(len(truth)), top], sure[..., 3] >= floor.focus_mm2
+        uncalled = np.where(truth > 0, MISSED_CANCER * ~suspicious, suspicious)
+        return float(((called - truth) ** 2 + uncalled * (called == 0)).sum())
 
-    candidates = product(FLOORS_MM2, FLOORS_MM2, FLOORS_MM2[::-1])
-    return min((dict(zip(PATTERNS, floors, strict=True)) for floors in candidates), key=error)
+    choices = product(SURE, FOCI_MM2, FLOORS_MM2, FLOORS_MM2, FLOORS_MM2[::-1])
+    return min(
+        (Floor(focus, dict(zip(PATTERNS, areas, strict=True)), 0, sure) for sure, focus, *areas in choices),
+        key=error,
+    )
 
 
 def _with_tissue(held_out: Sequence[HeldOut]) -> Iterator[Graded]:
