@@ -92,13 +92,15 @@ def test_folder_is_graded_and_a_rerun_skips_what_is_finished(tmp_path, drawing):
         return sum(path.stat().st_mtime_ns != before.get(path) for path in tmp_path.glob("out/*/result.json"))
 
     assert [rewritten(), rewritten()] == [2, 0]
+    old = (tmp_path / "out" / "a" / "result.json").read_text()
     write_tiff(tmp_path / "in" / "a.tiff", drawing[:450])
     assert [
         rewritten(),
         rewritten(),
         rewritten("--mpp", 0.9),
         rewritten("--mpp", 0.9, "--pipeline", "pyramid"),
-    ] == [1, 0, 2, 2]
+    ] == [2, 0, 2, 2]
+    assert next(tmp_path.glob("out/a-replaced-*/result.json")).read_text() == old
 
 
 def test_doctor_says_what_would_be_read_and_what_is_wrong(tmp_path, drawing, triton):

@@ -125,6 +125,7 @@ def test_services_give_the_same_reports(table, graded, tmp_path):
         ("1,P,A,right,1,b.svs,H&E", "another site"),
         ("2,P,A,left,1,./a.svs,H&E", "another place for this slide"),
         (",P,A,left,1,b.svs,H&E", "accession is empty"),
+        ("1,P,A,left,1,b.svs,Recut HnE", "stain is 'Recut HnE'"),
         ("1,P,A,left,1,b.svs,", "stain is ''"),
         ("1,P,A,left,1,b.svs,H&E level 2", "stain is 'H&E level 2'"),
     ],

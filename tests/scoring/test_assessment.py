@@ -42,6 +42,21 @@ def test_no_tissue_is_not_benign():
     assert (result.finding, result.reasons[0].code) == (Finding.NOT_GRADABLE, Code.NO_TISSUE)
 
 
+def test_a_speck_of_tissue_is_not_benign():
+    assert assess_grid(np.zeros((3, 3), np.uint8)).finding is Finding.NOT_GRADABLE
+
+
+def test_much_excluded_in_thin_strips_is_not_benign():
+    states = np.tile(np.uint8([State.TISSUE] * 3 + [State.FOLD]), (100, 25))
+    assert assess_grid(np.zeros_like(states), states).finding is Finding.SUSPICIOUS
+
+
+def test_foci_apart_from_the_tumour_are_pointed_out_with_the_score_they_would_make():
+    result = assessed((3, 0, 0, 14), (4, 0, 14, 8), *[(4, 80, column, 4) for column in range(0, 96, 6)])
+    assert result.score == Score(3, 4)
+    assert any(reason.code is Code.FOCUS_UNDER_FLOOR and "4+3" in reason.message for reason in result.reasons)
+
+
 def test_stray_cells_are_benign_however_many():
     assert (
         assessed(*[(5, r, c, 1) for r in range(0, 99, 3) for c in range(0, 99, 3)]).finding is Finding.BENIGN
@@ -145,8 +160,8 @@ def test_cancer_only_at_the_edge_is_suspicious_but_not_beside_a_lumen():
     [
         (2, State.INK, Finding.BENIGN, []),
         (8, State.FOLD, Finding.SUSPICIOUS, [Code.TISSUE_EXCLUDED]),
-        (70, State.BLUR, Finding.NOT_GRADABLE, [Code.TOO_BLURRED, Code.TISSUE_EXCLUDED]),
-        (100, State.INK, Finding.NOT_GRADABLE, [Code.MOSTLY_EXCLUDED, Code.TISSUE_EXCLUDED]),
+        (70, State.BLUR, Finding.NOT_GRADABLE, [Code.TOO_BLURRED, *[Code.TISSUE_EXCLUDED] * 2]),
+        (100, State.INK, Finding.NOT_GRADABLE, [Code.MOSTLY_EXCLUDED, *[Code.TISSUE_EXCLUDED] * 2]),
     ],
 )
 def test_enough_excluded_to_hide_a_cancer_is_never_plain_benign(rows, state, finding, codes):

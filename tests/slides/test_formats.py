@@ -79,8 +79,12 @@ def test_tiff_in_planes_or_with_alpha(tmp_path, drawing):
 
 def test_tiff_of_several_images_is_refused(tmp_path, drawing):
     tifffile.imwrite(tmp_path / "s.tif", np.stack([drawing] * 2), **CENTIMETRES)
-    with pytest.raises(UnreadableSlideError, match="several images"):
-        whole(tmp_path / "s.tif")
+    with tifffile.TiffWriter(tmp_path / "s.ome.tif") as tiff:
+        for scene in (drawing, drawing[::3, ::3]):
+            tiff.write(scene, tile=(256, 256), **CENTIMETRES)
+    for name in ("s.tif", "s.ome.tif"):
+        with pytest.raises(UnreadableSlideError, match="several images"):
+            whole(tmp_path / name)
 
 
 def test_ome_tiff_keeps_its_resolution_and_pyramid(tmp_path, drawing):

@@ -59,3 +59,24 @@ def test_what_is_not_h_and_e_is_not_gradable(tmp_path, drawing):
     }.items():
         tifffile.imwrite(tmp_path / "s.tiff", pixels, tile=(256, 256))
         assert found(tmp_path / "s.tiff").unsuitable is Code.NOT_H_AND_E, name
+
+
+def test_fragment_wholly_under_translucent_ink_is_excluded_and_not_lost(tmp_path, drawing):
+    inked = (drawing * np.array([0.25, 0.65, 0.4])).astype(np.uint8)
+    states = found(
+        write_tiff(tmp_path / "s.tiff", np.vstack([drawing, np.full_like(drawing, 248), inked]))
+    ).states
+    assert (states[135:150] == State.INK).mean() > 0.9
+
+
+def test_grey_mark_on_white_glass_does_not_erase_pale_tissue(tmp_path):
+    pixels = np.full((1000, 1500, 3), 255, np.uint8)
+    pixels[:, :500], pixels[:, 1400:1440] = (245, 222, 236), (165, 168, 172)
+    assert (found(write_tiff(tmp_path / "s.tiff", pixels)).states[:62, :31] == State.TISSUE).all()
+
+
+def test_broad_dark_tumour_on_a_pale_slide_is_no_fold(tmp_path):
+    pixels = np.full((500, 3000, 3), (240, 200, 220), np.uint8)
+    pixels[50:450, 200:600] = pixels[:, 2000:2100] = (170, 80, 150)
+    states = found(write_tiff(tmp_path / "s.tiff", pixels)).states
+    assert (states[:31, :60] == State.TISSUE).all() and (states[:31, 126:130] == State.FOLD).all()

@@ -47,6 +47,7 @@ class Batch:
                     reports=files.__setitem__ if self.out else None,
                 )
             if self.out:
+                self._set_aside(self.out / slide.stem, result)
                 # The result goes last, as the mark that the folder is whole.
                 write(
                     self.folder(slide, result.slide_sha256, names),
@@ -68,6 +69,21 @@ class Batch:
         return self.out / (
             slide.stem if free else f"{slide.stem}-{digest(sha256 + names.get('specimen', ''))}"
         )
+
+    def _set_aside(self, folder: Path, result: SlideResult) -> None:
+        """A slide that was scanned again takes over its folder, and the old scan's result moves beside it."""
+        old = _read(folder)
+        if old.slide == result.slide and old.slide_sha256 != result.slide_sha256:
+            aside = folder.with_name(f"{folder.name}-replaced-{digest(old.slide_sha256)}")
+            write(
+                aside,
+                {
+                    name: (folder / name).read_bytes()
+                    for name in (*REPORTS, RESULT)
+                    if (folder / name).exists()
+                },
+            )
+            (folder / RESULT).unlink()
 
     def _finished(self, slide: Path, mpp: float | None, names: Names) -> SlideResult | None:
         """The saved result, if this program and pipeline made it from the same file and settings."""

@@ -13,6 +13,7 @@ from gleason_grader.tables import Row, read_table
 from gleason_grader.v1.grading_pb2 import CaseResult, Finding, SlideOutcome
 
 H_AND_E = re.compile(r"h(a?ematoxylin)?\W*(and\W*)?e(osin)?\b", re.IGNORECASE)
+LIKE_H_AND_E = re.compile(r"(?<![a-z])h[\W_n]*(and\W*)?es?(?![a-z])|eosin|matox", re.IGNORECASE)
 CORES = {str(count): count for count in range(1, 51)}
 
 
@@ -59,8 +60,8 @@ def _slide(row: Row) -> CaseSlide:
         if not row[column]:
             raise row.error(f"{column} is empty; give it in every row")
     stain = row["stain"]
-    match = H_AND_E.match(stain)
-    if not stain or (match and match.end() < len(stain)):
+    match = H_AND_E.fullmatch(stain)
+    if not match and (not stain or LIKE_H_AND_E.search(stain)):  # skipping an H&E slide could hide a cancer
         raise row.error(f"stain is {stain!r}; write H&E, or the name of another stain")
     return CaseSlide(
         accession=row["accession"],

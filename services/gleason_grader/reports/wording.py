@@ -47,4 +47,7 @@ def conclusion(case: CaseResult) -> str:
     parts.append(HEADLINES[case.finding])
     if case.finding == Finding.FINDING_CARCINOMA:
         parts += [f"Highest: {grade(case.highest)}", f"Global: {grade(case.overall)}"]
-    return ". ".join([*parts, f"{case.positive_specimens} of {len(case.specimens)} specimens positive."])
+    parts.append(f"{case.positive_specimens} of {len(case.specimens)} specimens positive")
+    if skipped := sum(bool(slide.skipped) for specimen in case.specimens for slide in specimen.slides):
+        parts.append(f"Slides skipped as not H&E: {skipped}")
+    return ". ".join(parts) + "."

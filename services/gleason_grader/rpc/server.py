@@ -71,7 +71,9 @@ def serving(service: str, register: Callable[[grpc.Server], None], listen: str) 
     health_pb2_grpc.add_HealthServicer_to_server(checks, server)
     reflection.enable_server_reflection([service, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
     try:
-        port = server.add_insecure_port(listen)
+        port = server.add_insecure_port(
+            listen.replace("localhost:", "127.0.0.1:")
+        )  # not just any one of its addresses
     except RuntimeError as error:
         raise BadRequestError(f"cannot listen on {listen}; choose a free port with --listen") from error
     server.start()

@@ -39,6 +39,7 @@ def assess(
         reasons += [
             *near_boundary(malignant, areas, floor, rule),
             *_under_floor(malignant, areas, floor, rule),
+            *_further_foci(malignant, counted, areas, floor, rule),
             *_about_rules(areas, rule),
         ]
     else:
@@ -48,6 +49,8 @@ def assess(
             )
             reasons.append(Reason(Code.FOCUS_UNDER_FLOOR, message, focus))
         finding = Finding.SUSPICIOUS if reasons or hidden else Finding.BENIGN
+    if finding is Finding.BENIGN and cells[gradable].area_mm2 < MIN_CORE_MM2:
+        finding, reasons = Finding.NOT_GRADABLE, [*unsuitable(Code.NO_TISSUE).reasons]
     if gradable.mean() < 0.5 and not areas:
         finding = Finding.NOT_GRADABLE
         reasons[:0] = unsuitable(
@@ -56,7 +59,10 @@ def assess(
 
     tumour = is_malignant.copy()
     tumour[is_malignant] = counted
-    listed = {*np.flatnonzero(np.bincount(core_of) * cells.cell_mm2 >= MIN_CORE_MM2), *core_of[tumour]}
+    listed = {
+        *np.flatnonzero(np.bincount(core_of, gradable) * cells.cell_mm2 >= MIN_CORE_MM2),
+        *core_of[tumour],
+    }
     cores = (
         _core(cells[own], gradable[own], tumour[own], malignant.areas_mm2(counted & own[is_malignant]), rule)
         for own in (core_of == number for number in sorted(listed))
@@ -106,6 +112,20 @@ def _under_floor(
                 f"Counted, it would make the score {rule.spell(would)}."
             )
             yield Reason(Code.PATTERN_UNDER_FLOOR, message, focus)
+
+
+def _further_foci(
+    malignant: Malignant, counted: Mask, areas: Mapping[int, float], floor: Floor, rule: Rule
+) -> Iterator[Reason]:
+    """Coherent foci of the counted patterns that lie apart from the tumour, each under the floor."""
+    apart = ~counted & np.isin(malignant.patterns, list(areas)) & (malignant.focus_mm2 >= floor.focus_mm2)
+    if apart.any():
+        would = rule.spell(score(malignant.areas_mm2(counted | apart), rule))
+        message = (
+            f"A further {malignant.cells[apart].area_mm2:.2f} mm² looks malignant, in foci under the floor. "
+            f"With them the score would be {would}."
+        )
+        yield Reason(Code.FOCUS_UNDER_FLOOR, message, malignant.cells[apart].largest())
 
 
 def _about_rules(areas: Mapping[int, float], rule: Rule) -> Iterator[Reason]:

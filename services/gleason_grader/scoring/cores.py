@@ -12,7 +12,8 @@ from gleason_grader.scoring.cells import Cells
 
 TOUCHING_UM = 100  # nearer than this, tissue is one piece
 BREAK_UM = 1000  # pieces this near, end to end and in line, are one broken core
-MIN_PIECE_MM2 = 0.02  # a smaller one has no direction
+MIN_PIECE_MM2 = 0.02  # a smaller one joins no core
+ROUND_MM2 = 0.8  # a smaller one is about as wide as it is long, and has no direction
 COARSE_UM = 100  # the grid on which an axis is found
 WIDTHS_A_BEND = 2.5  # a core needs this many widths of length for each turn of its axis
 
@@ -72,9 +73,13 @@ def find_cores(cells: Cells) -> Ints:
     ends = {piece: Axis.of(cells[pieces == piece]).ends() for piece in np.flatnonzero(sizes >= MIN_PIECE_MM2)}
     for pair in combinations(ends, 2):
         larger, smaller = sorted(pair, key=lambda piece: -sizes[piece])
-        for (end, out), (other, _) in product(ends[larger], ends[smaller]):
+        for (end, out), (other, back) in product(ends[larger], ends[smaller]):
             gap = np.linalg.norm(other - end)
-            if gap <= BREAK_UM and (other - end) @ out >= 0.7 * gap:
+            if (
+                gap <= BREAK_UM
+                and (other - end) @ out >= 0.7 * gap
+                and (out @ back < 0 or sizes[smaller] < ROUND_MM2)
+            ):
                 core_of[core_of == core_of[smaller]] = core_of[larger]
     return np.unique(core_of, return_inverse=True)[1][pieces]
 

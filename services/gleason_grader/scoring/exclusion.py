@@ -10,9 +10,10 @@ from gleason_grader.scoring.findings import Assessment, Code, Finding, Reason, S
 
 # Excluded tissue could hide a cancer if it is as large as the smallest floors, and wider than a few glands.
 HIDING_MM2, HIDING_WIDTH_UM = 0.03, 140
+HIDING_SHARE = 0.2  # or if it is this much of the tissue, whatever its shape
 MAX_PLACES = 5
 WHY_NOT = {
-    Code.NO_TISSUE: "No stained tissue was found. Check the scan and its resolution.",
+    Code.NO_TISSUE: "No stained tissue was found, or too little to grade. Check the scan and its resolution.",
     Code.NOT_H_AND_E: "This is not an 8-bit colour scan of H&E. Grade the H&E slide.",
     Code.TOO_COARSE: "The scan is too coarse to grade. Scan again at 20× (0.5 µm/px).",
     Code.TOO_BLURRED: "Most of the tissue is out of focus. Scan again.",
@@ -38,6 +39,10 @@ def exclusions(cells: Cells, states: Bytes) -> dict[State, float]:
 def hiding_places(cells: Cells, states: Bytes) -> Iterator[Reason]:
     """The largest stretches of excluded tissue that could hide a cancer."""
     excluded, causes = cells[states != State.TISSUE], states[states != State.TISSUE]
+    if (share := len(excluded) / len(cells)) >= HIDING_SHARE:
+        yield Reason(
+            Code.TISSUE_EXCLUDED, f"{share:.0%} of the tissue was excluded: enough to hide a cancer."
+        )
     pieces = excluded.pieces()
     wide = np.unique(pieces[2 * excluded.depths_um() >= HIDING_WIDTH_UM])
     for own in (pieces == piece for piece in wide[np.argsort(-np.bincount(pieces)[wide])][:MAX_PLACES]):

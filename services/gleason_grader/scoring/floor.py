@@ -51,18 +51,14 @@ class Malignant:
     def counted(self, floor: Floor) -> Mask:
         """The cells of each pattern that counts, in the tumours that hold a focus over the floor.
 
-        The floor keeps stray cells from making a cancer or raising its grade. A pattern below one that is
-        over the floor can do neither, so it needs only a coherent focus.
+        The floor keeps stray cells from making a cancer or raising its grade. Within a tumour that is over
+        it, pattern 3 can do neither, so it needs only a coherent focus.
         """
         least_mm2 = np.array([floor.area_mm2.get(pattern, 0) for pattern in range(6)])[self.patterns]
         enough = self.core_share >= floor.share
         over = enough & (self.focus_mm2 >= least_mm2)
         within = enough & np.isin(self.tumours, self.tumours[over])
-        lower = (
-            within
-            & (self.patterns < self.patterns[over].max(initial=0))
-            & (self.focus_mm2 >= floor.focus_mm2)
-        )
+        lower = within & (self.patterns == 3) & (self.focus_mm2 >= floor.focus_mm2)
         return within & np.isin(self.patterns, self.patterns[over | lower])
 
     def coherent(self, floor: Floor, chosen: Mask) -> Focus | None:

@@ -10,18 +10,21 @@ from gleason_grader.errors import SlideNotFoundError, TooLargeError, UnreadableS
 MAX_FILE_BYTES = 64 * 2**30
 SUFFIXES = {
     *(".svs", ".ndpi", ".vms", ".vmu", ".scn", ".mrxs", ".svslide", ".bif", ".czi", ".avs"),
-    *(".tif", ".tiff", ".btf", ".png", ".jpg", ".jpeg"),
+    *(".tif", ".tiff", ".btf", ".tf2", ".tf8", ".qptiff", ".png", ".jpg", ".jpeg"),
 }
 
 
 def slides_in(folder: Path) -> list[Path]:
     """The slides in a folder and below it; of a DICOM series, its finest level. Masks are no slides."""
-    return sorted(_walk(folder))
+    return sorted(_walk(folder, set()))
 
 
-def _walk(folder: Path) -> Iterator[Path]:
+def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:
     from gleason_grader.slides.dicom import series_in
 
+    if folder.resolve() in seen:  # through a link
+        return
+    seen.add(folder.resolve())
     try:
         entries = [entry for entry in folder.iterdir() if not entry.name.startswith(".")]
     except OSError:
@@ -34,9 +37,9 @@ def _walk(folder: Path) -> Iterator[Path]:
     }
     taken |= {entry.with_suffix("") for entry in entries if entry.suffix.lower() == ".mrxs"}
     yield from (series[0].path for series in dicom)
-    for entry in set(entries) - taken:
-        if entry.is_dir() and not entry.is_symlink():
-            yield from _walk(entry)
+    for entry in sorted(set(entries) - taken):
+        if entry.is_dir():
+            yield from _walk(entry, seen)
         elif entry.suffix.lower() in {*SUFFIXES, ".dcm"} and not entry.stem.endswith("_mask"):
             yield entry
 
@@ -69,7 +72,7 @@ def parts_of(path: Path) -> list[Path]:
     if path.suffix.lower() in (".vms", ".vmu"):
         named = {line.partition("=")[2].strip() for line in path.read_text("latin-1").splitlines()}
         return [path, *sorted(part for part in path.parent.iterdir() if part.name in named and part != path)]
-    if _head(path)[128:] == b"DICM":
+    if _head(path)[128:] == b"DICM" and path.name != "DICOMDIR":
         from gleason_grader.slides.dicom import levels_of
 
         return [instance.path for instance in levels_of(path)]

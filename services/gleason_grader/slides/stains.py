@@ -83,6 +83,7 @@ def is_folded(pixels: Bytes, glass: Bytes, tissue: Mask) -> Mask:
 
 
 def _density(pixels: Bytes, glass: Bytes) -> Floats:
-    return cast(
-        Floats, cv2.LUT(np.ascontiguousarray(pixels), np.maximum(0, DENSITY[:, None, None] - DENSITY[glass]))
-    )
+    """What is brighter than the glass is measured from its own brightest channel, and so keeps its colour."""
+    channels = cv2.split(cv2.LUT(np.ascontiguousarray(pixels), DENSITY[:, None, None] - DENSITY[glass]))
+    least = np.minimum(np.minimum.reduce(channels), 0)
+    return cast(Floats, cv2.merge([channel - least for channel in channels]))

@@ -5,6 +5,7 @@ pyramid still has a cheap overview. Tiles with the same bytes, as glass often ha
 """
 
 import math
+import re
 from functools import lru_cache
 from itertools import product
 from typing import cast
@@ -21,6 +22,7 @@ from gleason_grader.errors import UnreadableSlideError
 from gleason_grader.slides.layout import DAMAGED, Box, Layout, paste
 
 REDUCTIONS = (1, 2, 4, 8, 16)
+ASSOCIATED = "label|macro|thumbnail|overview"
 CACHE_PX = 2**24
 START_OF_IMAGE = b"\xff\xd8"
 # Adobe's marker for "these are R, G and B". Aperio leaves it out, and a decoder then assumes YCbCr.
@@ -33,17 +35,15 @@ class TiffReader:
     def __init__(self, tiff: tifffile.TiffFile, reduce: bool) -> None:
         self._tiff, series = tiff, max(tiff.series, key=lambda series: series.keyframe.size)
         base = series.keyframe
-        rivals = [
-            s for s in tiff.series if s.keyframe.size > base.size / 4 and not _is_level(s.keyframe, base)
-        ]
-        if not tiff.is_svs and base.samplesperpixel >= 3 and sum(len(s.pages) for s in rivals) > 1:
+        if (
+            not tiff.is_svs
+            and base.samplesperpixel >= 3
+            and (len(series.pages) > 1 or _has_rival(tiff, series))
+        ):
             raise UnreadableSlideError("the file holds several images; export the one to grade by itself")
-        # With no pyramid declared, pages of the same shape of picture and in tiles are its levels.
-        pages = [
-            level.keyframe
-            for one in (tiff.series if series.kind in ("generic", "shaped") else [series])
-            for level in one.levels
-        ]
+        # Outside Aperio's files, a level is marked as one.
+        pages = [level.keyframe for one in ([series] if tiff.is_ome else tiff.series) for level in one.levels]
+        pages = [page for page in pages if tiff.is_svs or page.is_reduced or page.is_subifd]
         levels: dict[float, tuple[TiffPage, int]] = {}
         for page in [base, *(page for page in pages if page is not base and _is_level(page, base))]:
             _check_whole(page, tiff.filehandle.size)
@@ -125,6 +125,19 @@ def _tile(page: TiffPage) -> tuple[int, int]:
 
 def _grid(page: TiffPage) -> tuple[int, int]:
     return math.ceil(page.imagelength / _tile(page)[0]), math.ceil(page.imagewidth / _tile(page)[1])
+
+
+def _has_rival(tiff: tifffile.TiffFile, main: tifffile.TiffPageSeries) -> bool:
+    """Whether another image in the file may be tissue too."""
+    others = [
+        one for one in tiff.series if one is not main and not re.search(ASSOCIATED, one.name, re.IGNORECASE)
+    ]
+    if tiff.is_ome:
+        return bool(others)
+    pages, base = [one.keyframe for one in others], main.keyframe
+    return any(
+        not p.is_reduced and not _is_level(p, base) and (p.is_tiled or p.size > base.size / 4) for p in pages
+    )
 
 
 def _is_level(page: TiffPage, base: TiffPage) -> bool:

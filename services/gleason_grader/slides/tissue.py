@@ -18,6 +18,8 @@ INK_REACH_UM = 160  # ink this near to tissue may lie over more of it
 ARTEFACT_MARGIN_UM = 24  # the networks see past a cell's edge
 MIN_STAINED_SHARE = 0.35  # of what is on the glass in and about the tissue, for it to be H&E
 MIN_MATTER_MM2 = 0.05  # for a slide with no H&E to hold something else
+MIN_GRAIN = 2  # per cent, from one pixel of the overview to its neighbours
+MAX_FOLD_UM = 280  # in width: anything broader is more likely a dense tumour, and is graded
 MAX_COLOURS = 2**20
 
 
@@ -56,12 +58,10 @@ def find_tissue(slide: Slide, cell_um: float) -> Tissue:
         or stained[near].sum() < MIN_STAINED_SHARE * matter[near].sum()
     ):
         return _unsuitable(Code.NOT_H_AND_E if matter.sum() * pixel_mm2 >= MIN_MATTER_MM2 else Code.NO_TISSUE)
-    folds = _shaped(
-        is_folded(overview.pixels, glass, stained & tissue),
-        cv2.MORPH_DILATE,
-        2 * ARTEFACT_MARGIN_UM + mpp,
-        mpp,
-    )
+    dark = is_folded(overview.pixels, glass, stained & tissue)
+    broad = _shaped(_shaped(dark, cv2.MORPH_CLOSE, 5 * mpp, mpp), cv2.MORPH_OPEN, MAX_FOLD_UM, mpp)
+    narrow = dark & ~_shaped(broad, cv2.MORPH_DILATE, MAX_FOLD_UM, mpp)
+    folds = _shaped(narrow, cv2.MORPH_DILATE, 2 * ARTEFACT_MARGIN_UM + mpp, mpp)
 
     def cells(mask: Mask) -> Mask:
         share = cv2.resize(
@@ -71,7 +71,16 @@ def find_tissue(slide: Slide, cell_um: float) -> Tissue:
         )
         return np.asarray(share >= 127)
 
-    present = cells(tissue | (inked & near))
+    present = cells(
+        tissue
+        | (
+            inked
+            & (
+                near
+                | _shaped(_over_something(overview.pixels, ink, mpp), cv2.MORPH_DILATE, 2 * INK_REACH_UM, mpp)
+            )
+        )
+    )
     packed = np.select(
         [~present, cells(inked), cells(folds)],
         [State.GLASS, State.INK, State.FOLD],
@@ -80,6 +89,18 @@ def find_tissue(slide: Slide, cell_um: float) -> Tissue:
     states = np.zeros(overview.shape, np.uint8)
     states[np.ix_(overview.rows, overview.columns)] = packed
     return Tissue(states, colours)
+
+
+def _over_something(pixels: Bytes, ink: Mask, mpp: float) -> Mask:
+    """Where a texture shows through the ink, as tissue does and glass does not."""
+    inside = _shaped(ink, cv2.MORPH_ERODE, 7 * mpp, mpp)
+    if not inside.any():
+        return inside
+    tone = cv2.LUT(
+        cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), (100 * np.log1p(np.arange(256) / 30)).astype(np.uint8)
+    )
+    grain = cv2.blur(cv2.absdiff(tone, cv2.blur(tone, (3, 3))), (5, 5))
+    return _shaped(inside & (grain >= MIN_GRAIN), cv2.MORPH_OPEN, 5 * mpp, mpp)
 
 
 def _unsuitable(code: Code) -> Tissue:
