@@ -59,7 +59,7 @@ def find_tissue(slide: Slide, cell_um: float) -> Tissue:
     ):
         return _unsuitable(Code.NOT_H_AND_E if matter.sum() * pixel_mm2 >= MIN_MATTER_MM2 else Code.NO_TISSUE)
     dark = is_folded(overview.pixels, glass, stained & tissue)
-    broad = _shaped(_shaped(dark, cv2.MORPH_CLOSE, 5 * mpp, mpp), cv2.MORPH_OPEN, MAX_FOLD_UM, mpp)
+    broad = _shaped(_shaped(dark, cv2.MORPH_CLOSE, MAX_FOLD_UM / 3, mpp), cv2.MORPH_OPEN, MAX_FOLD_UM, mpp)
     narrow = dark & ~_shaped(broad, cv2.MORPH_DILATE, MAX_FOLD_UM, mpp)
     folds = _shaped(narrow, cv2.MORPH_DILATE, 2 * ARTEFACT_MARGIN_UM + mpp, mpp)
 

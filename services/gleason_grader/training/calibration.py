@@ -29,7 +29,8 @@ FLOORS_MM2 = (0.02, 0.035, 0.05, 0.075, 0.1)
 FOCI_MM2 = (0.01, 0.015, 0.02)  # a few small glands
 SURE = (0, 0.6, 0.7, 0.8)
 JITTER = (0.7, 0.85, 1, 1.2, 1.4)
-MISSED_CANCER = 10  # the further cost of calling a cancer plain benign; calling benign suspicious costs 1
+# Further costs: of calling a cancer plain benign, and benign carcinoma. Calling benign suspicious costs 1.
+MISSED_CANCER, FALSE_CANCER = 10, 3
 FAMILIAR_SHARE = 0.99  # of held-out tissue lies under the limit of novelty
 
 
@@ -138,8 +139,12 @@ def choose_floor(held_out: Sequence[HeldOut], manifest: Manifest) -> Floor:
         sure = largest[:, :, SURE.index(floor.probability)]
         top = ((sure[..., :3] >= list(floor.area_mm2.values())) * [1, 2, 3]).max(axis=-1)
         called, suspicious = group[np.arange(len(truth)), top], sure[..., 3] >= floor.focus_mm2
-        uncalled = np.where(truth > 0, MISSED_CANCER * ~suspicious, suspicious)
-        return float(((called - truth) ** 2 + uncalled * (called == 0)).sum())
+        wrong_side = np.where(
+            truth > 0,
+            (called == 0) * ~suspicious * MISSED_CANCER,
+            np.where(called > 0, FALSE_CANCER, suspicious),
+        )
+        return float(((called - truth) ** 2 + wrong_side).sum())
 
     choices = product(SURE, FOCI_MM2, FLOORS_MM2, FLOORS_MM2, FLOORS_MM2[::-1])
     return min(
