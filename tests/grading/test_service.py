@@ -182,5 +182,7 @@ def test_service_behind_it_being_down_is_unavailable_and_keeps_the_upload(tmp_pa
 def test_slide_of_several_files_is_uploaded_whole(server, tmp_path, drawing, grader):
     write_dicom(tmp_path / "series", drawing[:400])
     with Grader(server.address) as remote:
-        assert remote.grade(tmp_path / "series") == grader.grade(tmp_path / "series")
+        assert remote.grade(tmp_path / "series", pipeline="pyramid") == grader.grade(
+            tmp_path / "series", pipeline="pyramid"
+        )
         assert remote.pipeline_sha256() == grader.pipeline_sha256()

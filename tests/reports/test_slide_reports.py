@@ -1,16 +1,22 @@
 import base64
 import json
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import shapely
 import simplejpeg
 import tifffile
+from hypothesis import example, given
+from hypothesis.extra.numpy import arrays
 from making import write_leica, write_tiff
 from processes import gleason
 
 from gleason_grader.errors import DataError
+from gleason_grader.reports.regions import regions_of
+from gleason_grader.scoring.cells import Cells
+from gleason_grader.scoring.rules import Rule
 from gleason_grader.slides.slide import open_slide
 from gleason_grader.training.annotations import Annotations
 from gleason_grader.training.labels import GP5, PATTERNS
@@ -91,8 +97,24 @@ def test_polygons_are_valid_and_have_the_results_areas(grader, biopsy):
         pattern = feature["properties"]["classification"]["name"].removeprefix("Gleason ")
         areas[pattern] = areas.get(pattern, 0) + polygons[-1].area * result.mpp**2 / 1e6
     assert all(polygon.is_valid for polygon in polygons)
-    assert any(polygon.interiors for polygon in polygons)
     assert areas == pytest.approx({one.pattern: one.area_mm2 for one in result.patterns}, rel=0.005)
+
+
+@given(arrays(bool, (8, 8)))
+@example(np.pad([[False]], 1, constant_values=True))
+def test_polygons_cover_exactly_their_cells_holes_and_all(mask):
+    count = mask.sum()
+    evidence = SimpleNamespace(
+        cells=Cells(np.argwhere(mask), 32),
+        slide=SimpleNamespace(mpp_x=0.5, mpp_y=0.25),
+        states=np.ones(count),
+        patterns=np.full(count, 4),
+        assessment=SimpleNamespace(counted=np.ones(count, bool)),
+    )
+    polygons = [polygon for region in regions_of(evidence, Rule.NEEDLE_BIOPSY) for polygon in region.polygons]
+    rows, columns = np.indices(mask.shape) + 0.5
+    assert all(polygon.is_valid for polygon in polygons)
+    assert np.array_equal(shapely.contains_xy(shapely.MultiPolygon(polygons), columns * 64, rows * 128), mask)
 
 
 @pytest.fixture(scope="module")

@@ -10,6 +10,7 @@ from gleason_grader.scoring.findings import Assessment, Code, Finding, Reason, S
 
 # Excluded tissue could hide a cancer if it is as large as the smallest floors, and wider than a few glands.
 HIDING_MM2, HIDING_WIDTH_UM = 0.03, 140
+BLUR_RIM_UM = 56  # blur is found narrower than it is, because sharp tissue beside it masks its rim
 HIDING_SHARE = 0.2  # or if it is this much of the tissue, whatever its shape
 MAX_PLACES = 5
 WHY_NOT = {
@@ -44,7 +45,9 @@ def hiding_places(cells: Cells, states: Bytes) -> Iterator[Reason]:
             Code.TISSUE_EXCLUDED, f"{share:.0%} of the tissue was excluded: enough to hide a cancer."
         )
     pieces = excluded.pieces()
-    wide = np.unique(pieces[2 * excluded.depths_um() >= HIDING_WIDTH_UM])
+    wide = np.unique(
+        pieces[2 * excluded.depths_um() + BLUR_RIM_UM * (causes == State.BLUR) >= HIDING_WIDTH_UM]
+    )
     for own in (pieces == piece for piece in wide[np.argsort(-np.bincount(pieces)[wide])][:MAX_PLACES]):
         if (focus := excluded[own].focus()).area_mm2 >= HIDING_MM2:
             cause = CAUSES[State(int(np.bincount(causes[own]).argmax()))]

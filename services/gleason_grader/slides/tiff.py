@@ -35,6 +35,11 @@ class TiffReader:
     def __init__(self, tiff: tifffile.TiffFile, reduce: bool) -> None:
         self._tiff, series = tiff, max(tiff.series, key=lambda series: series.keyframe.size)
         base = series.keyframe
+        tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
+        if tiff.filehandle.read(tiff.tiff.offsetsize) != bytes(
+            tiff.tiff.offsetsize
+        ):  # the last page must be the last
+            raise UnreadableSlideError(DAMAGED)
         if (
             not tiff.is_svs
             and base.samplesperpixel >= 3

@@ -11,7 +11,7 @@ from sklearn.svm import LinearSVC
 
 from gleason_grader.arrays import Floats, Ints
 from gleason_grader.errors import DataError
-from gleason_grader.pipelines.judgement import cell_map
+from gleason_grader.pipelines.judgement import UNFAMILIAR_SHARE, cell_map
 from gleason_grader.pipelines.manifest import Manifest
 from gleason_grader.pipelines.refiner import Refiner, features
 from gleason_grader.scoring.floor import PATTERNS, Floor
@@ -31,7 +31,7 @@ SURE = (0, 0.6, 0.7, 0.8)
 JITTER = (0.7, 0.85, 1, 1.2, 1.4)
 # Further costs: of calling a cancer plain benign, and benign carcinoma. Calling benign suspicious costs 1.
 MISSED_CANCER, FALSE_CANCER = 10, 3
-FAMILIAR_SHARE = 0.99  # of held-out tissue lies under the limit of novelty
+FALSE_ALARMS = 0.05  # the share of held-out slides that would be called unfamiliar
 
 
 def calibrate(held_out: Sequence[HeldOut], plain: Manifest, recipe: Recipe) -> Manifest:
@@ -44,11 +44,11 @@ def calibrate(held_out: Sequence[HeldOut], plain: Manifest, recipe: Recipe) -> M
     else:
         floor = choose_floor(held_out, manifest)
     highest = [
-        np.quantile(g.tiled.novelty(), FAMILIAR_SHARE)
+        np.quantile(g.tiled.novelty(), 1 - UNFAMILIAR_SHARE)
         for g in _with_tissue(held_out)
         if not g.source.is_patch
     ]
-    limit = round(float(np.quantile(highest, 0.75)), 3) if highest else None
+    limit = round(float(np.quantile(highest, 1 - FALSE_ALARMS)), 3) if highest else None
     return manifest.model_copy(update={"floor": floor, "novelty_limit": limit})
 
 
