@@ -31,14 +31,17 @@ SURE = (0, 0.6, 0.7, 0.8)
 JITTER = (0.7, 0.85, 1, 1.2, 1.4)
 # Further costs: of calling a cancer plain benign, and benign carcinoma. Calling benign suspicious costs 1.
 MISSED_CANCER, FALSE_CANCER = 10, 3
+STRAY_SHARE = 1 / 3  # of a floor that is a share: benign tissue must stay well under it
 FALSE_ALARMS = 0.05  # the share of held-out slides that would be called unfamiliar
 
 
 def calibrate(held_out: Sequence[HeldOut], plain: Manifest, recipe: Recipe) -> Manifest:
     """`plain` is the manifest of the networks alone."""
-    manifest = plain.model_copy(
-        update={"refiner": fit_refiner(Cells.sample(held_out, plain, recipe), recipe)}
-    )
+    cells = Cells.sample(held_out, plain, recipe)
+    refiner = fit_refiner(cells, recipe)
+    if recipe.floor_share:
+        refiner = _cautious(refiner, cells, STRAY_SHARE * recipe.floor_share)
+    manifest = plain.model_copy(update={"refiner": refiner})
     if recipe.floor_share:  # one cell is never a coherent focus
         floor = Floor(max(FOCI_MM2[0], 1.5 * plain.geometry.cell_mm2), {}, recipe.floor_share)
     else:
@@ -112,6 +115,15 @@ def fit_refiner(cells: Cells, recipe: Recipe) -> Refiner:
         )
 
     return fitted(max(PENALTIES, key=accuracy), np.arange(len(cells.patterns)))
+
+
+def _cautious(refiner: Refiner, cells: Cells, strays: float) -> Refiner:
+    """Lean toward benign until only that share of benign cells is called cancer."""
+    benign = cells.patterns == 0
+    scores = np.log(refiner.probabilities(cells.features[benign]))
+    lead = np.quantile(scores[:, 1:].max(axis=1) - scores[:, 0], 1 - strays)
+    first, *rest = refiner.intercepts
+    return refiner.model_copy(update={"intercepts": (round(first + max(0, float(lead)), 5), *rest)})
 
 
 def choose_floor(held_out: Sequence[HeldOut], manifest: Manifest) -> Floor:
