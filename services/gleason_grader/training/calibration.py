@@ -42,8 +42,9 @@ def calibrate(held_out: Sequence[HeldOut], plain: Manifest, recipe: Recipe) -> M
     if recipe.floor_share:
         refiner = _cautious(refiner, cells, STRAY_SHARE * recipe.floor_share)
     manifest = plain.model_copy(update={"refiner": refiner})
-    if recipe.floor_share:  # one cell is never a coherent focus
-        floor = Floor(max(FOCI_MM2[0], 1.5 * plain.geometry.cell_mm2), {}, recipe.floor_share)
+    if recipe.floor_share:  # one cell is never a focus, even if it is much of a small fragment
+        focus_mm2 = round(max(FOCI_MM2[0], 1.5 * plain.geometry.cell_mm2), 3)
+        floor = Floor(focus_mm2, dict.fromkeys((3, 4), focus_mm2), recipe.floor_share)
     else:
         floor = choose_floor(held_out, manifest)
     highest = [
