@@ -78,12 +78,6 @@ def test_biopsy_keeps_its_result(original, grader, tmp_path, variant):
     path = VARIANTS[variant](tmp_path, pixels)
     result = grader.grade(path, mpp=MPP if variant == "PNG" else None)
     path.unlink()
-    print(
-        variant,
-        result.grade_group,
-        round(result.tumor_area_mm2 / expected.tumor_area_mm2, 3),
-        np.round(shares(result), 2),
-    )
     assert result.finding == Finding.FINDING_CARCINOMA
     assert result.tumor_area_mm2 == pytest.approx(expected.tumor_area_mm2, rel=0.1)
     assert shares(result) == pytest.approx(shares(expected), abs=0.1)

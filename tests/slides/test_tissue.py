@@ -5,6 +5,7 @@ import tifffile
 from making import write_tiff
 
 from gleason_grader.scoring.findings import Code, State
+from gleason_grader.slides.focus import inspect
 from gleason_grader.slides.slide import open_slide
 from gleason_grader.slides.tissue import find_tissue
 
@@ -80,3 +81,11 @@ def test_broad_dark_tumour_on_a_pale_slide_is_no_fold(tmp_path):
     pixels[50:450, 200:600] = pixels[:, 2000:2100] = (170, 80, 150)
     states = found(write_tiff(tmp_path / "s.tiff", pixels)).states
     assert (states[:31, :60] == State.TISSUE).all() and (states[:31, 126:130] == State.FOLD).all()
+
+
+def test_glass_in_a_large_cell_is_not_blur(drawing):
+    pixels = drawing[350:500, 200:350].copy()
+    pixels[:, 80:] = 255
+    tissue = np.ones((1, 1), np.uint8)
+    assert inspect(pixels, tissue, 0, 1.0) == State.TISSUE
+    assert inspect(cv2.GaussianBlur(pixels, (0, 0), 4), tissue, 0, 1.0) == State.BLUR

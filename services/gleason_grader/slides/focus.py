@@ -11,8 +11,8 @@ MIN_SHARPNESS = 0.2
 NOISE = 0.5  # grey levels of fine detail that compression and rounding give by themselves
 
 
-def sharpness(pixels: Bytes, mpp: float) -> Floats:
-    """Detail of about a nucleus's edge against that of about a cell, at 2 µm/px. Stain strength cancels."""
+def detail(pixels: Bytes, mpp: float) -> tuple[Floats, Floats]:
+    """Of about a nucleus's edge, and of about a cell, at 2 µm/px. In their ratio, stain and glass cancel."""
     green = cv2.resize(
         cv2.extractChannel(pixels, 1), None, fx=mpp / 2, fy=mpp / 2, interpolation=cv2.INTER_AREA
     )
@@ -21,7 +21,7 @@ def sharpness(pixels: Bytes, mpp: float) -> Floats:
     fine, coarse = (
         cv2.blur(cv2.absdiff(*pair), (FIELD_UM // 2,) * 2) for pair in ((sharp, soft), (soft, softer))
     )
-    return np.asarray((fine - NOISE) / (coarse + NOISE))
+    return np.asarray(fine - NOISE), np.asarray(coarse + NOISE)
 
 
 def inspect(pixels: Bytes, states: Bytes, margin_px: int, mpp: float) -> Bytes:
@@ -32,7 +32,8 @@ def inspect(pixels: Bytes, states: Bytes, margin_px: int, mpp: float) -> Bytes:
         inner = values[margin : len(values) - margin, margin : values.shape[1] - margin]
         return cv2.resize(inner, states.shape[::-1], interpolation=cv2.INTER_AREA)  # type: ignore[return-value]
 
-    blurred = by_cell(sharpness(pixels, mpp)) < MIN_SHARPNESS
+    fine, coarse = map(by_cell, detail(pixels, mpp))
+    blurred = fine < MIN_SHARPNESS * coarse
     marked = (cv2.extractChannel(pixels, 1) < 255).astype(np.float32)
     found = np.select([by_cell(marked) == 0, blurred], [State.UNREADABLE, State.BLUR], states)
     return np.where(states == State.TISSUE, found, states).astype(np.uint8)
