@@ -38,12 +38,18 @@ def tumours(files):
 
 @pytest.mark.parametrize(
     ("name", "flags"),
-    [("006f6aa35a78965c92fffd1fbd53a058.tiff", []), ("ZT80_38_A_1_13.jpg", ["--mpp", 0.23])],
+    [
+        ("006f6aa35a78965c92fffd1fbd53a058.tiff", []),
+        ("ZT80_38_A_1_13.jpg", ["--mpp", 0.23]),
+        ("ZT80_38_A_1_1.jpg", ["--mpp", 0.23]),
+        ("192863a82b5a954ba0fa56b910574e1a.jpg", ["--mpp", 2]),
+    ],
 )
 def test_report_of_a_real_biopsy_can_be_clicked_through(data, page, tmp_path, name, flags):
     assert gleason("grade", data / "biopsies" / name, "--out", tmp_path, *flags).returncode == 0
     page.goto(next(tmp_path.glob("*/report.html")).as_uri())
-    assert "Carcinoma: Gleason" in page.inner_text("h1")
+    group = json.loads(next(tmp_path.glob("*/result.json")).read_text())["grade_group"]
+    assert page.inner_text("h1").endswith(f"ISUP grade group {group}")
     seen = [page.locator("#viewer").screenshot()]
 
     def changes(action):
