@@ -41,7 +41,7 @@ def test_votes_do_not_depend_on_tile_size(tmp_path, drawing, pyramid, mpp):
     assert len(counts) == 3
     for other in votes[1:]:
         assert np.array_equal(other.cells, votes[0].cells)
-        assert np.allclose(other.features, votes[0].features, atol=1e-4)
+        assert np.allclose([other.shares, other.means], [votes[0].shares, votes[0].means], atol=1e-4)
 
 
 @pytest.fixture(scope="module")

@@ -136,7 +136,7 @@ def test_any_backbone_exports_and_onnx_equals_torch(untrained, drawing, kind, ba
     outputs = EmbeddedModel(to_onnx(served, geometry).SerializeToString())(
         tiles, [geometry.networks[0].name, "novelty"]
     )
-    assert (geometry.dense, outputs[0].shape) == (dense, (2, 1, 1 + 2 * dense, 5))
+    assert (geometry.dense, outputs[0].shape) == (dense, (2, 1, 1 + 2 * dense, len(recipe.classes)))
     for got, wanted in zip(outputs, served(torch.from_numpy(tiles)), strict=True):
         assert np.allclose(got, wanted, rtol=1e-3, atol=1e-5)
 
