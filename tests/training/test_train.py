@@ -134,7 +134,7 @@ def test_any_backbone_exports_and_onnx_equals_torch(untrained, drawing, kind, ba
     side = geometry.least_tile_px
     tiles = np.stack([drawing[y : y + side, : side + 64 * dense] for y in (0, 300)])
     outputs = EmbeddedModel(to_onnx(served, geometry).SerializeToString())(
-        tiles, [geometry.networks[0].name, "novelty"]
+        tiles, [*(n.name for n in geometry.networks), "novelty"]
     )
     assert (geometry.dense, outputs[0].shape) == (dense, (2, 1, 1 + 2 * dense, len(recipe.classes)))
     for got, wanted in zip(outputs, served(torch.from_numpy(tiles)), strict=True):
