@@ -1,5 +1,6 @@
 """Write the Python stubs of the API: `python proto/generate.py [FOLDER]`."""
 
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -13,13 +14,12 @@ STUBS = PROTO.parent / "services" / "gleason_grader" / "v1"
 def generate(folder: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         outputs = [f"--{kind}_out={scratch}" for kind in ("python", "pyi", "grpc_python")]
-        if protoc.main(["protoc", f"-I{PROTO}", *outputs, *map(str, PROTO.glob("gleason/v1/*.proto"))]):
+        includes = [f"-I{PROTO}", f"-I{Path(protoc.__file__).with_name('_proto')}"]
+        if protoc.main(["protoc", *includes, *outputs, *map(str, PROTO.glob("gleason/v1/*.proto"))]):
             sys.exit("protoc failed")
         for stub in Path(scratch).glob("gleason/v1/*"):
             # protoc takes the proto package for the Python one.
-            text = stub.read_text().replace("from gleason.v1 import", "from gleason_grader.v1 import")
-            text = text.replace("'gleason.v1.grading_pb2'", "'gleason_grader.v1.grading_pb2'")
-            text = text.replace("'gleason.v1.tiling_pb2'", "'gleason_grader.v1.tiling_pb2'")
+            text = re.sub(r"gleason\.v1(?= import|\.\w+_pb2')", "gleason_grader.v1", stub.read_text())
             (folder / stub.name).write_text(text)
 
 

@@ -1,11 +1,10 @@
 import os
-import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 from making import ROOT, write_tiff
-from processes import free_port, running, wait_for_triton
+from processes import S3, Postgres, Triton, require
 
 from gleason_grader import Grader
 from gleason_grader.pipelines.repository import load_pipeline
@@ -14,12 +13,6 @@ from gleason_grader.slides.synthetic import draw_core
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
-
-
-def require(present, what):
-    """Outside CI, a test skips for want of something; in CI it fails."""
-    if not present:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
 
 
 @pytest.fixture
@@ -73,10 +66,26 @@ def grader():
 @pytest.fixture(scope="session")
 def triton(tmp_path_factory):
     """The address of a real Triton server with the shipped pipelines."""
-    home = Path(os.environ.get("GLEASON_TRITON_HOME", ROOT / ".triton"))
-    require(sys.platform == "linux" and (home / "installed").exists(), "deploy/triton-cpu.sh --install")
-    port = free_port()
-    command = [ROOT / "deploy" / "triton-cpu.sh", ROOT / "model_repository", port]
-    with running(command, tmp_path_factory.mktemp("triton") / "log") as process:
-        wait_for_triton(f"127.0.0.1:{port}", process)
-        yield f"127.0.0.1:{port}"
+    with Triton(tmp_path_factory.mktemp("triton")) as server:
+        yield server.address
+
+
+@pytest.fixture(scope="session")
+def postgres(tmp_path_factory):
+    with Postgres(tmp_path_factory.mktemp("postgres")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory):
+    """With its endpoint and credentials in the environment, for this process and those it starts."""
+    with S3(tmp_path_factory.mktemp("s3")) as server, pytest.MonkeyPatch.context() as patch:
+        for name, value in server.environment.items():
+            patch.setenv(name, value)
+        yield server
+
+
+@pytest.fixture(scope="session")
+def fragment(tmp_path_factory, drawing):
+    """The least that is graded, for tests that need many slides."""
+    return write_tiff(tmp_path_factory.mktemp("fragment") / "fragment.tiff", drawing[250:600, 200:550])

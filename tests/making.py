@@ -1,5 +1,6 @@
 """Files that the tests write for themselves."""
 
+import threading
 from pathlib import Path
 
 import cv2
@@ -8,6 +9,9 @@ import pydicom
 import simplejpeg
 import tifffile
 from pydicom.uid import generate_uid
+
+from gleason_grader import Order
+from gleason_grader.tiling.tiler import Tiler
 
 ROOT = Path(__file__).parents[1]
 
@@ -162,3 +166,31 @@ def write_leica(path, pixels, offset):
         <illuminationSettings><illuminationSource>brightfield</illuminationSource></illuminationSettings>
         </scanSettings></image></collection></scn>"""
     return write_tiff(path, pixels, downsamples=(1,), description=description)
+
+
+class HeldTiler(Tiler):
+    """Real tiling whose networks wait until told to go."""
+
+    def __init__(self):
+        super().__init__(threads=1, tile_px=192)
+        self.go, self.batches = threading.Event(), 0
+        self.go.set()
+
+    def model(self, pipeline):
+        model = super().model(pipeline)
+
+        def held(*batch):
+            assert self.go.wait(60)
+            self.batches += 1
+            return model(*batch)
+
+        return held
+
+
+def order_of(*sources, accession="A-1", **fields):
+    """A case with a specimen for each source."""
+    slides = [
+        {"slide": f"slide {n}", "specimen": f"S{n}", "cores_taken": 1, "stain": "H&E", "source": source}
+        for n, source in enumerate(sources)
+    ]
+    return Order(accession=accession, slides=slides, **{"pipeline": "pyramid", **fields})

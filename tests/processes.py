@@ -1,17 +1,49 @@
 """Real processes on loopback."""
 
+import json
+import os
+import shutil
 import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager, suppress
+import urllib.request
+import uuid
+from contextlib import suppress
+from itertools import count
 from pathlib import Path
 
-import grpc
+import psutil
+import psycopg
+import pytest
+from making import ROOT
+from prometheus_client.parser import text_string_to_metric_families
 from tritonclient.grpc import InferenceServerClient
 from tritonclient.utils import InferenceServerException
 
 GLEASON = Path(sys.executable).with_name("gleason")
+PORTS = count(20_000 + os.getpid() % 100 * 100)  # under the range that outgoing connections take theirs from
+
+
+def require(present, what):
+    """Outside CI, a test skips for want of something; in CI it fails."""
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+def tool(name):
+    found = shutil.which(
+        name, path=os.pathsep.join(map(str, [ROOT / ".tools" / "bin", GLEASON.parent, os.environ["PATH"]]))
+    )
+    require(found, f"{name} (see docs/development.md)")
+    return found
+
+
+def run(*command, **options):
+    """The output of a command that must succeed."""
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
 
 
 def gleason(*arguments, **options):
@@ -21,48 +53,186 @@ def gleason(*arguments, **options):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    while True:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port := next(PORTS))):
+            return port
 
 
 def eventually(condition, timeout_s=60):
     deadline = time.monotonic() + timeout_s
-    while not condition():
+    while not (outcome := condition()):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.05)
+    return outcome
 
 
-@contextmanager
-def running(command, log):
+def fetch(url, **request):
+    """The page, or None if it is not there or not well."""
     with (
-        log.open("ab") as file,
-        subprocess.Popen(list(map(str, command)), stdout=file, stderr=file) as process,
+        suppress(OSError),
+        urllib.request.urlopen(urllib.request.Request(url, **request), timeout=10) as page,
     ):
+        return page.read().decode() or "empty"
+
+
+class Server:
+    """A process that can be stopped or killed, and started again. By default it is ready with its log."""
+
+    def __init__(self, command, log, ready=None, **options):
+        self.command, self.log, self.options = list(map(str, command)), log, options
+        self.ready = ready or self.ready
+
+    def start(self, wait=True):
+        with self.log.open("ab") as file:
+            self.process = subprocess.Popen(self.command, stdout=file, stderr=file, **self.options)
+        return self.wait() if wait else self
+
+    def wait(self):
         try:
-            yield process
-        finally:
-            process.terminate()
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(30)
-            process.kill()
+            eventually(lambda: self.process.poll() is not None or self.ready(), 120)
+        except BaseException:
+            self.kill()
+            raise
+        assert self.process.poll() is None, self.log.read_text()
+        return self
+
+    def family(self):
+        parent = psutil.Process(self.process.pid)
+        return [parent, *parent.children(recursive=True)]
+
+    def kill(self):
+        """With its children, as a container dies."""
+        if self.process.poll() is None:
+            for member in self.family():
+                with suppress(psutil.NoSuchProcess):
+                    member.kill()
+        self.process.wait()
+
+    def stop(self, timeout_s=90):
+        self.process.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(timeout_s)
+        self.kill()
+        return self.process.returncode
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_):
+        self.kill()
 
 
-@contextmanager
-def service(command, folder, *arguments):
-    """`gleason serve` or `gleason tile`, with its store and log in `folder`. Yields its address."""
-    address, log = f"127.0.0.1:{free_port()}", folder / f"{command}.log"
-    with running([GLEASON, command, "--listen", address, "--store", folder, *arguments], log) as process:
-        eventually(lambda: process.poll() is not None or f"listening on {address}" in log.read_text())
-        assert process.poll() is None, log.read_text()
-        with grpc.insecure_channel(address) as channel:
-            grpc.channel_ready_future(channel).result(30)
-        yield address
+class Service(Server):
+    """`gleason serve` or `gleason tile`, with its log, and by default its store, in `folder`."""
+
+    def __init__(self, command, folder, *arguments, **options):
+        self.address, self.http = f"127.0.0.1:{free_port()}", f"127.0.0.1:{free_port()}"
+        own = ["--listen", self.address, "--metrics", self.http, "--store", folder]
+        log = folder / f"{command}-{self.address[-5:]}.log"
+        folder.mkdir(exist_ok=True)
+        super().__init__([GLEASON, command, *own, *arguments], log, **options)
+
+    def start(self, wait=True):
+        self.starts = len(self.lines(message=f"listening on {self.address}")) if self.log.exists() else 0
+        return super().start(wait)
+
+    def ready(self):
+        return self.log.read_text().count(f"listening on {self.address}") > self.starts
+
+    def lines(self, **fields):
+        lines = (json.loads(line) for line in self.log.read_text().split("\n")[:-1] if line.startswith("{"))
+        return [line for line in lines if fields.items() <= line.items()]
+
+    def metric(self, name, **labels):
+        families = text_string_to_metric_families(fetch(f"http://{self.http}/metrics"))
+        samples = (sample for family in families for sample in family.samples)
+        return sum(one.value for one in samples if one.name == name and labels.items() <= one.labels.items())
 
 
-def wait_for_triton(address, process):
-    def ready():
-        assert process.poll() is None, "Triton ended"
-        with suppress(InferenceServerException), InferenceServerClient(address) as client:
+class Triton(Server):
+    def __init__(self, folder, models=ROOT / "model_repository"):
+        home, port = Path(os.environ.get("GLEASON_TRITON_HOME", ROOT / ".triton")), free_port()
+        require(sys.platform == "linux" and (home / "installed").exists(), "deploy/triton-cpu.sh --install")
+        self.address = f"127.0.0.1:{port}"
+        super().__init__([ROOT / "deploy" / "triton-cpu.sh", models, port], folder / "triton.log")
+
+    def ready(self):
+        with suppress(InferenceServerException), InferenceServerClient(self.address) as client:
             return client.is_server_ready()
 
-    eventually(ready, 120)
+    def kill(self):
+        """It keeps files in shared memory, which only a clean stop removes."""
+        own = set()
+        with suppress(psutil.Error):
+            own = {
+                one.path
+                for one in psutil.Process(self.process.pid).memory_maps()
+                if "/dev/shm/triton" in one.path
+            }
+        super().kill()
+        for path in own:
+            Path(path).unlink(missing_ok=True)
+
+
+class Postgres(Server):
+    def __init__(self, folder):
+        self.port, data = free_port(), folder / "postgres"
+        user = ["unshare", "--map-user=1000"] if os.geteuid() == 0 else []  # it will not run as root
+        run(*user, tool("initdb"), "--no-sync", "--auth=trust", "--username=gleason", data)
+        listen = ["-h", "127.0.0.1", "-p", self.port, "-k", ""]
+        super().__init__([*user, tool("postgres"), "-D", data, *listen], folder / "postgres.log")
+
+    def url(self, name="postgres"):
+        return f"postgresql://gleason@127.0.0.1:{self.port}/{name}"
+
+    def ready(self):
+        with suppress(psycopg.OperationalError), psycopg.connect(self.url()):
+            return True
+
+    def new_database(self):
+        with psycopg.connect(self.url(), autocommit=True) as db:
+            db.execute(f"CREATE DATABASE {(name := f'd{uuid.uuid4().hex}')}")
+        return self.url(name)
+
+
+class S3(Server):
+    """SeaweedFS."""
+
+    def __init__(self, folder):
+        parts = ("master", "volume", "filer", "s3")
+        ports = {f"{part}.port{kind}": free_port() for part in parts for kind in ("", ".grpc")}
+        self.url, self.filer = (f"http://127.0.0.1:{ports[f'{part}.port']}" for part in ("s3", "filer"))
+        self.environment = {
+            "AWS_ENDPOINT_URL": self.url,
+            "AWS_ACCESS_KEY_ID": "test",
+            "AWS_SECRET_ACCESS_KEY": "test-secret",
+            "AWS_REGION": "us-east-1",
+        }
+        (data := folder / "s3").mkdir()
+        flags = [
+            *(f"-{name}={port}" for name, port in ports.items()),
+            "-volume.max=200",
+            "-master.volumeSizeLimitMB=64",
+        ]
+        command = [
+            tool("weed"),
+            "server",
+            "-s3",
+            f"-dir={data}",
+            "-ip=127.0.0.1",
+            "-ip.bind=127.0.0.1",
+            *flags,
+        ]
+        super().__init__(
+            [*command, "-master.telemetry=false", "-s3.port.iceberg=0"],
+            folder / "s3.log",
+            env=os.environ | self.environment,
+        )
+
+    def ready(self):
+        return fetch(f"{self.url}/healthz") and fetch(
+            f"{self.filer}/buckets/gleason/ready", data=b"1", method="PUT"
+        )
+
+    def new_folder(self):
+        return f"s3://gleason/{uuid.uuid4().hex}"

@@ -1,10 +1,9 @@
 """A real biopsy, through real processes."""
 
 import json
-from urllib.request import urlopen
 
 import pytest
-from processes import free_port, gleason, service
+from processes import Service, fetch, gleason
 from tritonclient.grpc import InferenceServerClient
 
 from gleason_grader.errors import BrokenPipelineError
@@ -27,17 +26,16 @@ def test_biopsy_is_the_same_carcinoma_all_three_ways(biopsy, triton, tmp_path, p
     embedded = graded(biopsy, "--pipeline", pipeline)
     assert embedded["finding"] == "FINDING_CARCINOMA"
     assert embedded["tissue_area_mm2"] == pytest.approx(1.3, rel=0.15)
-    with service("serve", tmp_path) as address:
-        assert graded(biopsy, "--pipeline", pipeline, "--server", address) == embedded
+    with Service("serve", tmp_path) as server:
+        assert graded(biopsy, "--pipeline", pipeline, "--server", server.address) == embedded
 
-    before, metrics = inferences(), f"127.0.0.1:{free_port()}"
+    before = inferences()
     with (
-        service("tile", tmp_path, "--triton", triton) as tiling,
-        service("serve", tmp_path, "--tiling", tiling, "--metrics", metrics) as address,
+        Service("tile", tmp_path, "--triton", triton) as tiling,
+        Service("serve", tmp_path, "--tiling", tiling.address) as server,
     ):
-        assert graded(biopsy, "--pipeline", pipeline, "--server", address) == embedded
-        with urlopen(f"http://{metrics}/metrics") as page:
-            exposed = page.read().decode()
+        assert graded(biopsy, "--pipeline", pipeline, "--server", server.address) == embedded
+        exposed = fetch(f"http://{server.http}/metrics")
     assert inferences() > before
     assert 'gleason_slides_total{finding="FINDING_CARCINOMA"' in exposed
     assert biopsy.stem not in exposed + "".join(log.read_text() for log in tmp_path.glob("*.log"))

@@ -8,14 +8,13 @@ import sys
 
 import pytest
 from making import ROOT
+from processes import run, tool
 
 from proto.generate import STUBS, generate
 
 
-def run(*command, **options):
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
+def test_api_passes_buf_lint():
+    assert run(tool("buf"), "lint", cwd=ROOT / "proto") == ""
 
 
 def test_generated_stubs_are_current(tmp_path):

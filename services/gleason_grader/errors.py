@@ -44,6 +44,10 @@ class UnavailableError(GleasonError):
     status, reason = "UNAVAILABLE", "UNAVAILABLE"
 
 
+class CutOffError(UnavailableError):
+    """The tiling service went away in the middle of a slide, which may be what killed it."""
+
+
 class BusyError(GleasonError):
     """The server has no room now. Worth a retry."""
 
@@ -56,6 +60,32 @@ class DeadlineError(GleasonError):
 
 class CancelledError(GleasonError):
     status, reason = "CANCELLED", "CANCELLED"
+
+
+class UnauthenticatedError(GleasonError):
+    status, reason = "UNAUTHENTICATED", "UNAUTHENTICATED"
+
+
+class CaseNotFoundError(GleasonError):
+    status, reason = "NOT_FOUND", "CASE_NOT_FOUND"
+
+
+class NoSuchFileError(GleasonError):
+    status, reason = "NOT_FOUND", "FILE_NOT_FOUND"
+
+
+class ReusedRequestError(GleasonError):
+    status, reason = "ALREADY_EXISTS", "REQUEST_ID_REUSED"
+
+
+class WrongStateError(GleasonError):
+    status, reason = "FAILED_PRECONDITION", "WRONG_STATE"
+
+
+class GaveUpError(GleasonError):
+    """A slide ended its worker too many times."""
+
+    status, reason = "ABORTED", "GAVE_UP"
 
 
 class DataError(GleasonError):

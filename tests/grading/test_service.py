@@ -9,16 +9,21 @@ import grpc
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoReflectionDescriptorDatabase
-from making import write_dicom, write_tiff
+from making import HeldTiler, write_dicom, write_tiff
 from processes import eventually, free_port
 from prometheus_client import REGISTRY
 
 from gleason_grader import Grader, errors
 from gleason_grader.grading.service import GradingService
+from gleason_grader.rpc.access import Access
 from gleason_grader.rpc.server import MAX_SLIDES, serving
 from gleason_grader.rpc.status import calling
-from gleason_grader.slides.store import SlideStore
-from gleason_grader.tiling.service import LocalTiling, RemoteTiling, TilingService
+from gleason_grader.storage.database import Database, sqlite_in
+from gleason_grader.storage.folder import Folder
+from gleason_grader.storage.holdings import Holdings
+from gleason_grader.storage.sources import Sources
+from gleason_grader.tiling.remote import RemoteTiling
+from gleason_grader.tiling.service import LocalTiling, TilingService
 from gleason_grader.tiling.tiler import Tiler
 from gleason_grader.v1.grading_pb2 import GradeSlideRequest, UploadSlideRequest
 from gleason_grader.v1.grading_pb2_grpc import GradingServiceStub
@@ -26,38 +31,27 @@ from gleason_grader.v1.grading_pb2_grpc import GradingServiceStub
 Code = grpc.StatusCode
 
 
-class HeldTiler(Tiler):
-    """Real tiling whose networks wait until told to go."""
-
-    def __init__(self):
-        super().__init__(threads=1, tile_px=192)
-        self.go, self.batches = threading.Event(), 0
-        self.go.set()
-
-    def model(self, pipeline):
-        model = super().model(pipeline)
-
-        def held(*batch):
-            assert self.go.wait(60)
-            self.batches += 1
-            return model(*batch)
-
-        return held
+def holdings_in(folder):
+    return Holdings(Database(sqlite_in(folder)), Folder(folder))
 
 
 @pytest.fixture(params=["one process", "two servers"])
 def server(request, tmp_path, small_slide):
-    store, tiler = SlideStore(tmp_path / "store", [small_slide.parent, tmp_path]), HeldTiler()
+    holdings, tiler = holdings_in(tmp_path / "store"), HeldTiler()
     with ExitStack() as stack:
-        tiling = LocalTiling(tiler, store)
+        tiling = LocalTiling(tiler, Sources(holdings.store, [small_slide.parent, tmp_path]))
         if request.param == "two servers":
-            inner = TilingService(tiling)
-            tiling = RemoteTiling(stack.enter_context(serving(inner.NAME, inner.register, "127.0.0.1:0")))
-        service = GradingService(tiling, store)
-        address = stack.enter_context(serving(service.NAME, service.register, "127.0.0.1:0"))
+            tiling = RemoteTiling(
+                stack.enter_context(serving([TilingService(tiling)], "127.0.0.1:0", Access()))
+            )
+        address = stack.enter_context(serving([GradingService(tiling, holdings)], "127.0.0.1:0", Access()))
         channel = stack.enter_context(grpc.insecure_channel(address))
         yield SimpleNamespace(
-            address=address, channel=channel, stub=GradingServiceStub(channel), store=store, tiler=tiler
+            address=address,
+            channel=channel,
+            stub=GradingServiceStub(channel),
+            uploads=tmp_path / "store" / "uploads",
+            tiler=tiler,
         )
         tiler.go.set()
 
@@ -67,7 +61,7 @@ def by_path(path="small.tiff", pipeline="pyramid", **source):
 
 
 def in_flight():
-    methods = ("GradeSlide", "TileSlide", "UploadSlide")
+    methods = ("GradeSlide", "ReadSlide", "UploadSlide")
     return sum(REGISTRY.get_sample_value("gleason_requests_in_flight", {"method": m}) or 0 for m in methods)
 
 
@@ -79,7 +73,7 @@ def test_path_and_upload_give_the_embedded_result(server, small_slide):
     assert (shares[0], shares[-1], sorted(shares)) == (0, 1, shares)
     with Grader(server.address) as remote:
         assert remote.grade(small_slide, pipeline="pyramid") == expected
-    assert not list(server.store.folder.iterdir())
+    eventually(lambda: not list(server.uploads.iterdir()))
 
 
 def test_errors_have_canonical_codes_and_reasons(server, tmp_path, drawing):
@@ -128,10 +122,10 @@ def test_broken_off_upload_leaves_nothing(server):
         done.wait(60)
 
     call = server.stub.UploadSlide.future(chunks())
-    eventually(lambda: list(server.store.folder.rglob("a.svs")))
+    eventually(lambda: list(server.uploads.rglob("a.svs")))
     call.cancel()
     done.set()
-    eventually(lambda: not list(server.store.folder.iterdir()))
+    eventually(lambda: not list(server.uploads.iterdir()))
 
 
 def test_full_server_refuses_stays_healthy_and_the_client_waits(server, small_slide):
@@ -146,7 +140,7 @@ def test_full_server_refuses_stays_healthy_and_the_client_waits(server, small_sl
         list(server.stub.GradeSlide(by_path()))
     assert raised.value.code() == Code.RESOURCE_EXHAUSTED
     check = health_pb2_grpc.HealthStub(server.channel).Check(
-        health_pb2.HealthCheckRequest(service=GradingService.NAME)
+        health_pb2.HealthCheckRequest(service=GradingService.name)
     )
     assert check.status == health_pb2.HealthCheckResponse.SERVING
     with ThreadPoolExecutor() as pool, Grader(server.address) as remote:
@@ -160,23 +154,23 @@ def test_full_server_refuses_stays_healthy_and_the_client_waits(server, small_sl
 
 def test_reflection_describes_the_api(server):
     database = ProtoReflectionDescriptorDatabase(server.channel)
-    assert GradingService.NAME in database.get_services()
-    assert database.FindFileContainingSymbol(GradingService.NAME).name == "gleason/v1/grading.proto"
+    assert GradingService.name in database.get_services()
+    assert database.FindFileContainingSymbol(GradingService.name).name == "gleason/v1/grading.proto"
 
 
 @pytest.mark.parametrize("down", ["tiling", "Triton"])
 def test_service_behind_it_being_down_is_unavailable_and_keeps_the_upload(tmp_path, small_slide, down):
-    store, nowhere = SlideStore(tmp_path), f"127.0.0.1:{free_port()}"
-    service = GradingService(
-        RemoteTiling(nowhere) if down == "tiling" else LocalTiling(Tiler(nowhere), store), store
+    holdings, nowhere = holdings_in(tmp_path), f"127.0.0.1:{free_port()}"
+    tiling = (
+        RemoteTiling(nowhere) if down == "tiling" else LocalTiling(Tiler(nowhere), Sources(holdings.store))
     )
     with (
-        serving(service.NAME, service.register, "127.0.0.1:0") as address,
+        serving([GradingService(tiling, holdings)], "127.0.0.1:0", Access()) as address,
         Grader(address) as remote,
         pytest.raises(errors.UnavailableError, match=down),
     ):
         remote.grade(small_slide)
-    assert len(list(tmp_path.iterdir())) == 1
+    assert len(list(tmp_path.glob("uploads/*"))) == 1
 
 
 def test_slide_of_several_files_is_uploaded_whole(server, tmp_path, drawing, grader):

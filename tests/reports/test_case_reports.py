@@ -5,10 +5,10 @@ import pytest
 from fhir.resources.R4B.bundle import Bundle as R4BBundle
 from fhirclient.models.bundle import Bundle
 from making import write_tiff
-from processes import gleason, service
+from processes import Service, gleason
 
+from gleason_grader.cases.table import read_cases
 from gleason_grader.errors import DataError
-from gleason_grader.grading.cases import read_cases
 from gleason_grader.reports.wording import pattern_4_bin
 from gleason_grader.v1.grading_pb2 import SlideResult
 
@@ -109,8 +109,11 @@ def test_adjusted_group_is_never_coded_as_isup(table, tmp_path):
 
 
 def test_services_give_the_same_reports(table, graded, tmp_path):
-    with service("tile", tmp_path) as tiling, service("serve", tmp_path, "--tiling", tiling) as address:
-        _, folder = run_case(table, tmp_path / "out", "--server", address)
+    with (
+        Service("tile", tmp_path) as tiling,
+        Service("serve", tmp_path, "--tiling", tiling.address) as server,
+    ):
+        _, folder = run_case(table, tmp_path / "out", "--server", server.address)
     here, there = (
         {p.relative_to(root): p.read_bytes() for p in root.rglob("*") if p.is_file()}
         for root in (graded[1], folder)

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 import timm
 import torch
-from making import ROOT, qupath_region, write_tiff
-from processes import GLEASON, eventually, free_port, gleason, running, service, wait_for_triton
+from making import qupath_region, write_tiff
+from processes import GLEASON, Server, Service, Triton, eventually, gleason
 
 from gleason_grader import Finding, Grader
 from gleason_grader.errors import DataError
@@ -62,9 +62,8 @@ def test_killed_training_resumes_and_its_pipeline_grades_everywhere(annotated, t
         "--steps",
         30,
     ]
-    with running([GLEASON, *command], tmp_path / "log") as process:
+    with Server([GLEASON, *command], tmp_path / "log", work.exists):
         eventually((work / "fold-0.pt").exists, 300)
-        process.kill()
     run = gleason(*command)
     assert run.returncode == 0, run.stderr
 
@@ -75,14 +74,12 @@ def test_killed_training_resumes_and_its_pipeline_grades_everywhere(annotated, t
     assert grader.grade(benign, pipeline="mine").finding == Finding.FINDING_BENIGN
     expected = grader.grade(cancer, pipeline="mine")
     assert expected.grade_group == 4
-    port = free_port()
-    with running([ROOT / "deploy" / "triton-cpu.sh", models, port], tmp_path / "log") as process:
-        wait_for_triton(f"127.0.0.1:{port}", process)
-        with (
-            service("serve", tmp_path, "--models", models, "--triton", f"127.0.0.1:{port}") as address,
-            Grader(address) as remote,
-        ):
-            assert remote.grade(cancer, pipeline="mine") == expected
+    with (
+        Triton(tmp_path, models) as own,
+        Service("serve", tmp_path, "--models", models, "--triton", own.address) as server,
+        Grader(server.address) as remote,
+    ):
+        assert remote.grade(cancer, pipeline="mine") == expected
 
 
 def test_resumed_run_gives_the_weights_of_an_unbroken_one(annotated, tmp_path, monkeypatch):

@@ -3,6 +3,7 @@
 import re
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -25,35 +26,37 @@ def case(
     pipeline: str | None,
     as_json: bool,
     server: str | None,
+    credentials: Any,
     models: Path | None,
     threads: int | None,
 ) -> None:
     """Grade the cases in a table of accession, specimen, site, cores_taken, slide and stain."""
+    from gleason_grader.cases.orders import is_h_and_e, names, not_graded, roll_up
+    from gleason_grader.cases.table import read_cases
     from gleason_grader.cli.batch import Batch, digest, write
-    from gleason_grader.grading.api import Grader, Names
-    from gleason_grader.grading.cases import read_cases, roll_up
+    from gleason_grader.grading.api import Grader
     from gleason_grader.grading.result import to_json
     from gleason_grader.reports.case import case_reports
     from gleason_grader.reports.wording import NOTICE, conclusion
-    from gleason_grader.v1.grading_pb2 import SlideOutcome, SlideResult
 
     failed = False
-    with Grader(server, models=models, threads=threads) as grader:
-        for accession, slides in read_cases(table).items():
-            plain = re.sub(r"[^\w-]", "_", accession)[:60]
-            folder = out / (plain if plain == accession else f"{plain}-{digest(accession)}")
+    with Grader(server, credentials=credentials, models=models, threads=threads) as grader:
+        for order, files in read_cases(table):
+            plain = re.sub(r"[^\w-]", "_", order.accession)[:60]
+            folder = out / (plain if plain == order.accession else f"{plain}-{digest(order.accession)}")
             batch, outcomes, folders = Batch(grader, pipeline, folder), [], {}
-            for number, slide in enumerate(slides, 1):
-                names = Names(slide=slide.name, accession=accession, specimen=slide.specimen, site=slide.site)
-                if slide.other_stain:
-                    outcomes.append(
-                        SlideOutcome(result=SlideResult(**names), skipped=f"stained with {slide.other_stain}")
-                    )
+            for number, slide in enumerate(order.slides, 1):
+                if not is_h_and_e(slide.stain):
+                    outcomes.append(not_graded(order, slide))
                     continue
-                outcomes.append(batch.grade(slide.path, slide.mpp, names, f"Slide {number} of {len(slides)}"))
+                path, own = files[slide.slide], names(order, slide)
+                mpp = slide.source.mpp if slide.source.HasField("mpp") else None
+                outcomes.append(batch.grade(path, mpp, own, f"Slide {number} of {len(order.slides)}"))
                 if sha256 := outcomes[-1].result.slide_sha256:
-                    folders[slide.name] = batch.folder(slide.path, sha256, names).name
-            result = roll_up(slides, outcomes)
+                    folders[slide.slide] = batch.folder(path, sha256, own).name
+            if len({outcome.result.pipeline_sha256 for outcome in outcomes} - {""}) > 1:
+                raise click.ClickException("the pipeline changed while the case was graded; run it again")
+            result = roll_up(order, outcomes)
             write(folder, {**case_reports(result, folders), "case.json": to_json(result).encode()})
             click.echo(
                 to_json(result) if as_json else f"{folder / 'case.html'}\n  {conclusion(result)}\n  {NOTICE}"

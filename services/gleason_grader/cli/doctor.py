@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -17,7 +18,7 @@ from gleason_grader.errors import GleasonError
 @click.option("--mpp", type=float, help="The scan's µm/px, as for `grade`.")
 @options.models
 @options.setting("--triton", metavar="HOST:PORT", help="Check that this Triton server holds the pipeline.")
-@options.setting("--server", metavar="HOST:PORT", help="Check that this grading service answers.")
+@options.server
 def doctor(
     slide: Path | None,
     pipeline: str | None,
@@ -25,6 +26,7 @@ def doctor(
     models: Path | None,
     triton: str | None,
     server: str | None,
+    credentials: Any,
 ) -> None:
     """Say what is installed and reachable, and what would be read from SLIDE."""
     from importlib.metadata import version
@@ -46,7 +48,7 @@ def doctor(
         return "holds the pipeline's weights"
 
     def on_server() -> str:
-        with Grader(server, timeout_s=10) as grader:
+        with Grader(server, credentials=credentials, timeout_s=10) as grader:
             return f"answers, with pipeline {grader.pipeline_sha256(pipeline)[:12]}"
 
     checks: dict[str, Callable[[], str]] = {

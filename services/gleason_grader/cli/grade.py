@@ -4,6 +4,7 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -28,6 +29,7 @@ def grade(
     out: Path | None,
     as_json: bool,
     server: str | None,
+    credentials: Any,
     models: Path | None,
     threads: int | None,
 ) -> None:
@@ -42,7 +44,7 @@ def grade(
     # A folder with no slide stays in the list, to fail with its cause.
     paths = [path for given in slides for path in (slides_in(given) if given.is_dir() else []) or [given]]
     outcomes = []
-    with Grader(server, models=models, threads=threads) as grader:
+    with Grader(server, credentials=credentials, models=models, threads=threads) as grader:
         for number, path in enumerate(paths, 1):
             outcome = Batch(grader, pipeline, out).grade(
                 path, mpp, {"slide": printable(path)}, f"Slide {number} of {len(paths)}"
@@ -71,3 +73,18 @@ def demo(context: click.Context, pipeline: str | None, out: Path | None, as_json
         slide.parent.mkdir(parents=True, exist_ok=True)
         write_core(slide)
         context.invoke(grade, slides=[slide], pipeline=pipeline, out=out, as_json=as_json)
+
+
+@click.command()
+@options.as_json
+@options.server
+@options.models
+def pipelines(as_json: bool, server: str | None, credentials: Any, models: Path | None) -> None:
+    """List the pipelines, here or on a server."""
+    from gleason_grader.grading.api import Grader
+    from gleason_grader.grading.result import to_json
+
+    with Grader(server, credentials=credentials, models=models) as grader:
+        for one in grader.pipelines():
+            about = f"version {one.version}, {one.scoring_rule}, {one.licence or 'no licence stated'}"
+            click.echo(to_json(one) if as_json else f"{one.name}{' (default)' * one.is_default}: {about}")

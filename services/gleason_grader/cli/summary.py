@@ -1,6 +1,7 @@
 """A result for a person to read in a terminal."""
 
 from gleason_grader.reports import wording
+from gleason_grader.v1.cases_pb2 import Case, CaseState, SlideState
 from gleason_grader.v1.grading_pb2 import SlideResult
 
 
@@ -28,3 +29,16 @@ def summary(result: SlideResult) -> str:
     return "\n".join(
         [result.slide, *(f"  {name:<9}{text}" for name, text in rows if text), f"  {result.notice}"]
     )
+
+
+def case_summary(case: Case) -> str:
+    state = CaseState.Name(case.state).removeprefix("CASE_STATE_").lower().replace("_", " ")
+    lines = [f"{case.case_id}  {case.order.accession}  {state}  {case.update_time.ToJsonString()}"]
+    for ordered, slide in zip(case.order.slides, case.slides, strict=True):
+        result = slide.outcome.result
+        about = wording.grade(result) or wording.HEADLINES.get(result.finding) or slide.outcome.error
+        state = SlideState.Name(slide.state).removeprefix("SLIDE_STATE_").lower()
+        lines.append("  " + ": ".join(filter(None, [ordered.slide, state, about or slide.reason])))
+    if case.HasField("result"):
+        lines += [f"  {wording.conclusion(case.result)}", f"  {case.result.notice}"]
+    return "\n".join(lines)

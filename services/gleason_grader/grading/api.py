@@ -1,21 +1,21 @@
 """The Python API."""
 
-from collections import defaultdict
 from collections.abc import Callable
-from contextlib import closing
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Self, TypedDict
+from typing import TYPE_CHECKING, Self, TypedDict
 
-from gleason_grader.errors import BadRequestError, UnavailableError
-from gleason_grader.grading.grade import grade
-from gleason_grader.pipelines.repository import load_pipeline
+from gleason_grader.errors import BadRequestError
+from gleason_grader.grading.grade import collect, grade
+from gleason_grader.grading.result import describe
+from gleason_grader.pipelines.repository import load_pipeline, manifests
 from gleason_grader.slides.files import printable
 from gleason_grader.tiling.tiler import Tiler
-from gleason_grader.v1.grading_pb2 import Finding, GradeSlideRequest, SlideResult
+from gleason_grader.v1.grading_pb2 import GetPipelineResponse, GradeSlideRequest, SlideResult
 
-__all__ = ["Finding", "Grader", "SlideResult"]
+if TYPE_CHECKING:
+    from gleason_grader.rpc.channel import Credentials
 
 
 class Names(TypedDict, total=False):
@@ -31,7 +31,8 @@ class Grader:
     """Grades slides in this process or, given `server` as HOST:PORT, on a grading service.
 
     In this process, `models` is a folder of further pipelines and `threads` the number of cores to use.
-    With a server, `timeout_s` limits each slide, uploading and waiting included.
+    With a server, `timeout_s` limits each slide, uploading and waiting included, and `credentials`
+    holds the certificates or token.
     """
 
     def __init__(
@@ -41,6 +42,7 @@ class Grader:
         models: str | PathLike[str] | None = None,
         threads: int | None = None,
         timeout_s: float = 3600,
+        credentials: "Credentials | None" = None,
     ) -> None:
         self._models, self._tiler = Path(models) if models else None, Tiler(threads=threads)
         self._client = None
@@ -49,7 +51,7 @@ class Grader:
         if server:
             from gleason_grader.grading.client import Client
 
-            self._client = Client(server, timeout_s)
+            self._client = Client(server, credentials, timeout_s)
 
     def grade(
         self,
@@ -76,21 +78,17 @@ class Grader:
             updates = grade(
                 request, self._tiler.tile(path, mpp, loaded), partial(self._tiler.pictures, path, mpp), loaded
             )
-        result, chunks = None, defaultdict(list)
-        with closing(updates):
-            for update in updates:
-                if update.HasField("result"):
-                    result = update.result
-                elif update.HasField("report"):
-                    chunks[update.report.file_name].append(update.report.chunk)
-                elif progress:
-                    progress(update.progress.done_share)
-        if result is None:
-            raise UnavailableError("the server gave no result; try again")
+        result, files = collect(updates, progress)
         if reports:
-            for name, parts in chunks.items():
-                reports(name, b"".join(parts))
+            for name, content in files.items():
+                reports(name, content)
         return result
+
+    def pipelines(self) -> list[GetPipelineResponse]:
+        """Each one's name, version, hash, scoring rule and licence."""
+        if self._client:
+            return self._client.pipelines()
+        return [describe(load_pipeline(name, self._models)) for name in sorted(manifests(self._models))]
 
     def pipeline_sha256(self, pipeline: str | None = None) -> str:
         """What `SlideResult.pipeline_sha256` would be: it changes whenever the pipeline does."""

@@ -1,72 +1,63 @@
 """Grading on a server: upload the slide, and wait while the server is busy."""
 
-import random
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING
 
-import grpc
-
-from gleason_grader.errors import BusyError
-from gleason_grader.grading.grade import CHUNK_BYTES, Updates
+from gleason_grader.errors import BusyError, GleasonError
+from gleason_grader.rpc.channel import Channel, Credentials
 from gleason_grader.rpc.status import calling
 from gleason_grader.slides.files import parts_of, printable, slide_file
-from gleason_grader.v1.grading_pb2 import (
-    GetPipelineRequest,
-    GradeSlideRequest,
-    UploadSlideRequest,
-)
+from gleason_grader.storage import CHUNK_BYTES
+from gleason_grader.v1 import grading_pb2 as wire
 from gleason_grader.v1.grading_pb2_grpc import GradingServiceStub
 
-FIRST_PAUSE_S, LONGEST_PAUSE_S = 0.25, 10
-T = TypeVar("T")
+if TYPE_CHECKING:
+    from gleason_grader.grading.grade import Updates
 
 
 class Client:
-    def __init__(self, address: str, timeout_s: float) -> None:
-        self._address, self._timeout_s = address, timeout_s
-        self._channel = grpc.insecure_channel(address)
-        self._stub = GradingServiceStub(self._channel)
+    def __init__(self, address: str, credentials: Credentials | None, timeout_s: float) -> None:
+        self.channel, self._timeout_s = Channel(address, credentials, f"the server at {address}"), timeout_s
+        self._stub, self._metadata = GradingServiceStub(self.channel.grpc), self.channel.metadata()
 
-    def grade(self, path: Path, request: GradeSlideRequest) -> Updates:
-        """Upload the slide, and make it the source of the request."""
+    def upload(
+        self, path: Path, patience_s: float, passing: tuple[type[GleasonError], ...] = (BusyError,)
+    ) -> str:
         parts = parts_of(slide_file(path))
+        (reply,) = self.channel.patiently(
+            lambda left_s: [self._stub.UploadSlide(_chunks(parts), left_s, self._metadata)],
+            patience_s,
+            passing,
+        )
+        return str(reply.upload_id)
+
+    def grade(self, path: Path, request: wire.GradeSlideRequest) -> "Updates":
+        """Upload the slide, and make it the source of the request."""
         deadline = time.monotonic() + self._timeout_s
-
-        def upload(left_s: float) -> Iterator[str]:
-            yield self._stub.UploadSlide(_chunks(parts), timeout=left_s).upload_id
-
-        (upload_id,) = self._patiently(upload, deadline)
-        request.source.upload_id = upload_id
-        yield from self._patiently(lambda left_s: self._stub.GradeSlide(request, timeout=left_s), deadline)
+        request.source.upload_id = self.upload(path, self._timeout_s)
+        yield from self.channel.patiently(
+            lambda left_s: self._stub.GradeSlide(request, left_s, self._metadata), deadline - time.monotonic()
+        )
 
     def pipeline_sha256(self, pipeline: str | None) -> str:
-        with calling(f"the server at {self._address}"):
-            return str(
-                self._stub.GetPipeline(GetPipelineRequest(name=pipeline), timeout=self._timeout_s).sha256
-            )
+        with calling(self.channel.name):
+            request = wire.GetPipelineRequest(name=pipeline)
+            return str(self._stub.GetPipeline(request, self._timeout_s, self._metadata).sha256)
+
+    def pipelines(self) -> list[wire.GetPipelineResponse]:
+        with calling(self.channel.name):
+            request = wire.ListPipelinesRequest()
+            return list(self._stub.ListPipelines(request, self._timeout_s, self._metadata).pipelines)
 
     def close(self) -> None:
-        self._channel.close()
-
-    def _patiently(self, call: Callable[[float], Iterable[T]], deadline: float) -> Iterator[T]:
-        pause_s = FIRST_PAUSE_S
-        while True:
-            try:
-                with calling(f"the server at {self._address}"):
-                    yield from call(deadline - time.monotonic())
-                return
-            except BusyError:
-                if time.monotonic() + pause_s > deadline:
-                    raise
-            time.sleep(random.uniform(pause_s / 2, pause_s))
-            pause_s = min(2 * pause_s, LONGEST_PAUSE_S)
+        self.channel.grpc.close()
 
 
-def _chunks(parts: list[Path]) -> Iterator[UploadSlideRequest]:
+def _chunks(parts: list[Path]) -> Iterator[wire.UploadSlideRequest]:
     for part in parts:
-        yield UploadSlideRequest(file_name=printable(part.relative_to(parts[0].parent).as_posix()))
+        yield wire.UploadSlideRequest(file_name=printable(part.relative_to(parts[0].parent).as_posix()))
         with part.open("rb") as file:
             while chunk := file.read(CHUNK_BYTES):
-                yield UploadSlideRequest(chunk=chunk)
+                yield wire.UploadSlideRequest(chunk=chunk)

@@ -5,9 +5,10 @@ from importlib.metadata import version
 from typing import Any
 
 from google.protobuf.json_format import MessageToDict
+from google.protobuf.message import Message
 
 from gleason_grader.pipelines.judgement import Evidence
-from gleason_grader.pipelines.repository import Pipeline
+from gleason_grader.pipelines.repository import DEFAULT_PIPELINE, Pipeline
 from gleason_grader.reports.wording import NOTICE
 from gleason_grader.scoring.cases import SlideGrade
 from gleason_grader.scoring.findings import Assessment, Core, Finding, Focus
@@ -38,7 +39,7 @@ def to_result(request: wire.GradeSlideRequest, evidence: Evidence, pipeline: Pip
         )
 
     return wire.SlideResult(
-        slide=request.slide or request.source.path or request.source.upload_id,
+        slide=request.slide or request.source.path or request.source.s3_uri or request.source.upload_id,
         accession=request.accession,
         specimen=request.specimen,
         site=request.site,
@@ -74,6 +75,17 @@ def to_result(request: wire.GradeSlideRequest, evidence: Evidence, pipeline: Pip
         weights_sha256=manifest.weights_sha256,
         program_version=version("gleason-grader"),
         notice=NOTICE,
+    )
+
+
+def describe(pipeline: Pipeline) -> wire.GetPipelineResponse:
+    return wire.GetPipelineResponse(
+        name=pipeline.name,
+        version=pipeline.manifest.version,
+        sha256=pipeline.manifest.sha256,
+        scoring_rule=pipeline.manifest.scoring_rule.value,
+        is_default=pipeline.name == DEFAULT_PIPELINE,
+        licence=pipeline.manifest.training.licence,
     )
 
 
@@ -127,7 +139,7 @@ def from_result(result: wire.SlideResult) -> SlideGrade:
     )
 
 
-def to_json(result: wire.SlideResult | wire.CaseResult) -> str:
+def to_json(result: Message) -> str:
     """One line, with the proto's field names, and zeros and empty lists spelled out."""
     return json.dumps(
         MessageToDict(result, always_print_fields_with_no_presence=True, preserving_proto_field_name=True)

@@ -1,5 +1,6 @@
 """Choosing a file's reader. Everything here runs in a decoding process."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ MAX_TILE_PX = 8192
 MAX_PLAIN_PX = 180_000_000  # in an image, or a strip of one, that has to be decoded whole
 TIFF_MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 NOT_TILED = f"over {MAX_PLAIN_PX // 10**6} megapixels and not in tiles; save it as a tiled TIFF"
+FILE_ELSEWHERE = re.compile(rb"(?im)^\W*(\w*File|FILE_\d+|MacroImage)\b[^=\n]*=.*[/\\]")
 Image.MAX_IMAGE_PIXELS = None  # checked here instead
 
 
@@ -25,7 +27,7 @@ def open_reader(path: Path, is_mask: bool) -> Reader:
     with path.open("rb") as file:
         is_tiff = file.read(4) in TIFF_MAGIC
     if is_tiff and vendor in (None, "generic-tiff", "aperio"):
-        tiff = tifffile.TiffFile(path)
+        tiff = tifffile.TiffFile(path, _multifile=False)  # OME-XML can name any file
         page = tiff.pages.first
         if max(page.tilewidth, page.tilelength) > MAX_TILE_PX:
             raise UnreadableSlideError(f"its tiles are over {MAX_TILE_PX} px; save it with tiles of 512 px")
@@ -34,11 +36,19 @@ def open_reader(path: Path, is_mask: bool) -> Reader:
         if vendor != "aperio" or page.compression == tifffile.COMPRESSION.JPEG:
             return TiffReader(tiff, reduce=not is_mask)
         tiff.close()
+    if vendor == "mirax" or (vendor == "hamamatsu" and not is_tiff):
+        check_index(path.with_suffix("") / "Slidedat.ini" if vendor == "mirax" else path)
     if vendor == "dicom":
         from gleason_grader.slides.dicom import check_series
 
         check_series(path)
     return OpenSlideReader(path) if vendor else PlainReader(path)
+
+
+def check_index(index: Path) -> None:
+    """OpenSlide opens whatever an index names. It must be no more than `parts_of` finds."""
+    if index.suffix.lower() not in (".ini", ".vms", ".vmu") or FILE_ELSEWHERE.search(index.read_bytes()):
+        raise UnreadableSlideError("its index is renamed, or names a file in another folder; export it again")
 
 
 class OpenSlideReader:

@@ -76,11 +76,15 @@ class Slide:
         return mpp / self.mpp_x / downsample, mpp / self.mpp_y / downsample
 
 
+def check_mpp(mpp: float | None) -> None:
+    if mpp is not None and not FINEST_MPP <= mpp <= COARSEST_MPP:
+        raise BadRequestError(f"--mpp must be from {FINEST_MPP} to {COARSEST_MPP:g} µm/px, not {mpp:g}")
+
+
 @contextmanager
 def open_slide(path: Path, mpp: float | None = None, is_mask: bool = False) -> Iterator[Slide]:
     """`mpp` is the resolution of level 0, and overrides the file's. A mask's values are never averaged."""
-    if mpp is not None and not FINEST_MPP <= mpp <= COARSEST_MPP:
-        raise BadRequestError(f"--mpp must be from {FINEST_MPP} to {COARSEST_MPP:g} µm/px, not {mpp:g}")
+    check_mpp(mpp)
     with WORKERS.opened() as key:
         request = Request(key, slide_file(path).absolute(), is_mask)
         layout = Layout(**WORKERS.ask(request)[0])

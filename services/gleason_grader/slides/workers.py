@@ -7,6 +7,7 @@ import pickle
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -93,7 +94,13 @@ class Workers:
                     self._ask(worker, None)
 
     def ask(self, request: Request) -> tuple[dict[str, Any], bytes]:
-        reply, pixels = self._ask(self._take(request.key, or_any=True) or Worker(), request)
+        started = time.monotonic()
+        try:
+            reply, pixels = self._ask(self._take(request.key, or_any=True) or Worker(), request)
+        except UnreadableSlideError:  # a process can also be killed from outside: a new one tells which
+            if time.monotonic() - started >= TIME_LIMIT_S:
+                raise
+            reply, pixels = self._ask(Worker(), request)
         if "error" in reply:
             raise UnreadableSlideError(reply["error"])
         return reply, pixels

@@ -1,98 +1,89 @@
 """Tiling as the grading service sees it: in its own process, or over gRPC."""
 
-from collections.abc import Generator, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 import grpc
 
 from gleason_grader.errors import BadRequestError
 from gleason_grader.pipelines.repository import load_pipeline
-from gleason_grader.rpc.server import Gate
-from gleason_grader.rpc.status import calling
+from gleason_grader.rpc.server import MAX_SLIDES
 from gleason_grader.slides.layout import Box
-from gleason_grader.slides.store import SlideStore
+from gleason_grader.stages import stage
+from gleason_grader.storage.sources import Sources
 from gleason_grader.tiling.stream import Stream
 from gleason_grader.tiling.tiler import Tiler
 from gleason_grader.v1 import tiling_pb2_grpc
 from gleason_grader.v1.grading_pb2 import SlideSource
-from gleason_grader.v1.tiling_pb2 import ReadRegionsRequest, ReadRegionsResponse, TileSlideRequest
+from gleason_grader.v1.tiling_pb2 import (
+    CheckSourceRequest,
+    CheckSourceResponse,
+    ReadSlideRequest,
+    ReadSlideResponse,
+)
 
-Regions = Sequence[tuple[Box, float]]
-NO_DEADLINE_S = 1e8  # gRPC reports a call with no deadline as one with centuries left
+Reading = tuple[Stream, Callable[[Sequence[tuple[Box, float]]], list[bytes]]]
 
 
 class Tiling(Protocol):
-    """Each works on behalf of the call that `context` belongs to."""
+    def read(
+        self, source: SlideSource, pipeline: str, context: grpc.ServicerContext | None
+    ) -> AbstractContextManager[Reading]:
+        """The slide's stream, and after it pictures; on behalf of the call that `context` belongs to."""
 
-    def tile(self, request: TileSlideRequest, context: grpc.ServicerContext) -> Stream: ...
+    def check_source(self, source: SlideSource) -> None: ...
 
-    def pictures(
-        self, source: SlideSource, context: grpc.ServicerContext, regions: Regions
-    ) -> list[bytes]: ...
+    def check_ready(self) -> None: ...
 
 
 @dataclass(frozen=True)
 class LocalTiling:
     tiler: Tiler
-    store: SlideStore
+    sources: Sources
     models: Path | None = None
 
-    def tile(self, request: TileSlideRequest, context: grpc.ServicerContext) -> Stream:
-        return self.tiler.tile(*self._locate(request.source), load_pipeline(request.pipeline, self.models))
+    @contextmanager
+    def read(self, source: SlideSource, pipeline: str, context: object) -> Iterator[Reading]:
+        loaded, mpp = load_pipeline(pipeline, self.models), source.mpp if source.HasField("mpp") else None
+        self.tiler.model(loaded)  # before a copy is made for nothing
+        with ExitStack() as stack:
+            with stage("fetch"):
+                path = stack.enter_context(self.sources.open(source))
+            stream = stack.enter_context(closing(self.tiler.tile(path, mpp, loaded)))
+            yield stream, partial(self.tiler.pictures, path, mpp)
 
-    def pictures(self, source: SlideSource, context: grpc.ServicerContext, regions: Regions) -> list[bytes]:
-        return self.tiler.pictures(*self._locate(source), regions)
+    def check_source(self, source: SlideSource) -> None:
+        self.sources.check(source)
 
-    def _locate(self, source: SlideSource) -> tuple[Path, float | None]:
-        if not source.upload_id and not source.path:
-            raise BadRequestError("the request names no slide; set source.upload_id or source.path")
-        path = self.store.upload(source.upload_id) if source.upload_id else self.store.file(source.path)
-        return path, source.mpp if source.HasField("mpp") else None
-
-
-class RemoteTiling:
-    def __init__(self, address: str) -> None:
-        self._stub = tiling_pb2_grpc.TilingServiceStub(grpc.insecure_channel(address))
-
-    def tile(self, request: TileSlideRequest, context: grpc.ServicerContext) -> Stream:
-        return _relay(self._stub.TileSlide, request, context)
-
-    def pictures(self, source: SlideSource, context: grpc.ServicerContext, regions: Regions) -> list[bytes]:
-        request = ReadRegionsRequest(
-            source=source, regions=[{**asdict(box), "mpp": mpp} for box, mpp in regions]
-        )
-        return [reply.jpeg for reply in _relay(self._stub.ReadRegions, request, context)]
-
-
-def _relay(method: Any, request: object, context: grpc.ServicerContext) -> Generator[Any, None, None]:
-    """Pass on the caller's deadline and cancellation."""
-    left_s = context.time_remaining()
-    call = method(request, timeout=left_s if left_s < NO_DEADLINE_S else None)
-    if not context.add_callback(call.cancel):
-        call.cancel()
-    with calling("the tiling service"):
-        yield from call
+    def check_ready(self) -> None:
+        self.tiler.check_ready()
 
 
 class TilingService:
-    NAME = "gleason.v1.TilingService"
+    name = "gleason.v1.TilingService"
 
     def __init__(self, tiling: Tiling) -> None:
-        self._tiling, self._tiles, self._regions = tiling, Gate("TileSlide"), Gate("ReadRegions")
+        self._tiling, self.checks = tiling, {"inference": tiling.check_ready}
+        self.capacities = {"ReadSlide": MAX_SLIDES, "CheckSource": 32}
 
     def register(self, server: grpc.Server) -> None:
         tiling_pb2_grpc.add_TilingServiceServicer_to_server(self, server)
 
-    def TileSlide(self, request: TileSlideRequest, context: grpc.ServicerContext) -> Stream:
-        with self._tiles(context):
-            yield from self._tiling.tile(request, context)
+    def ReadSlide(
+        self, requests: Iterator[ReadSlideRequest], context: grpc.ServicerContext
+    ) -> Iterator[ReadSlideResponse]:
+        if (first := next(requests, None)) is None:
+            raise BadRequestError("the first message must name the slide")
+        with self._tiling.read(first.source, first.pipeline, context) as (stream, pictures):
+            yield from stream
+            for request in requests:
+                regions = [(Box(one.x, one.y, one.width, one.height), one.mpp) for one in request.regions]
+                yield from (ReadSlideResponse(jpeg=jpeg) for jpeg in pictures(regions))
 
-    def ReadRegions(
-        self, request: ReadRegionsRequest, context: grpc.ServicerContext
-    ) -> Iterator[ReadRegionsResponse]:
-        with self._regions(context):
-            regions = [(Box(one.x, one.y, one.width, one.height), one.mpp) for one in request.regions]
-            for jpeg in self._tiling.pictures(request.source, context, regions):
-                yield ReadRegionsResponse(jpeg=jpeg)
+    def CheckSource(self, request: CheckSourceRequest, context: grpc.ServicerContext) -> CheckSourceResponse:
+        self._tiling.check_source(request.source)
+        return CheckSourceResponse()

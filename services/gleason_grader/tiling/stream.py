@@ -5,7 +5,7 @@ from contextlib import closing
 
 import numpy as np
 
-from gleason_grader.errors import BrokenPipelineError, UnavailableError
+from gleason_grader.errors import BrokenPipelineError, CutOffError
 from gleason_grader.pipelines.judgement import TiledSlide
 from gleason_grader.pipelines.manifest import Manifest
 from gleason_grader.pipelines.votes import Block
@@ -13,7 +13,7 @@ from gleason_grader.scoring.findings import Code
 from gleason_grader.v1 import tiling_pb2
 from gleason_grader.v1.grading_pb2 import ReviewCode
 
-Stream = Generator[tiling_pb2.TileSlideResponse, None, None]
+Stream = Generator[tiling_pb2.ReadSlideResponse, None, None]
 
 
 def encode(block: Block) -> tiling_pb2.Block:
@@ -46,7 +46,7 @@ def receive(stream: Stream, manifest: Manifest) -> Generator[float | TiledSlide,
             elif message.HasField("trailer"):
                 trailer = message.trailer
     if not header or not trailer or (trailer.block_count, header.tissue_cells) != (len(blocks), cells):
-        raise UnavailableError("the tiling stream was cut short; try again")
+        raise CutOffError("the tiling stream was cut short; try again")
     why = Code[ReviewCode.Name(header.unsuitable).removeprefix("REVIEW_CODE_")] if header.unsuitable else None
     yield TiledSlide(
         header.mpp_x,

@@ -5,6 +5,7 @@ import threading
 from collections import defaultdict, deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
 from pathlib import Path
 
 import cv2
@@ -23,10 +24,11 @@ from gleason_grader.slides.focus import inspect
 from gleason_grader.slides.layout import Box
 from gleason_grader.slides.slide import Slide, open_slide
 from gleason_grader.slides.tissue import Tissue, find_tissue
+from gleason_grader.stages import stage
 from gleason_grader.tiling.plan import plan_tiles
 from gleason_grader.tiling.stream import Stream, encode
 from gleason_grader.tiling.windows import infer
-from gleason_grader.v1.tiling_pb2 import Header, TileSlideResponse, Trailer
+from gleason_grader.v1.tiling_pb2 import Header, ReadSlideResponse, Trailer
 
 TILE_PX = 864  # the longest side without the halo; also sets the pixels in a batch
 MAX_PICTURE_PX = 2048
@@ -46,18 +48,20 @@ class Tiler:
         self._loading = threading.Lock()
         self._triton = None
         if triton:
-            from tritonclient.grpc import InferenceServerClient
+            from gleason_grader.inference.triton import Triton
 
-            self._triton = InferenceServerClient(triton)
+            self._triton = Triton(triton)
         cv2.setNumThreads(0)
 
     def tile(self, path: Path, mpp: float | None, pipeline: Pipeline) -> Stream:
         """A header, the blocks, then a trailer. Closing the stream stops the work."""
         # In this order, so that the threads end before the slide is closed.
         with open_slide(path, mpp) as slide, ThreadPoolExecutor(self._threads) as pool:
-            digest, model = pool.submit(content_sha256, slide.request.path), pool.submit(self.model, pipeline)
-            tissue = find_tissue(slide, pipeline.manifest.geometry.cell_um)
-            yield TileSlideResponse(
+            digest = pool.submit(content_sha256, slide.request.path)
+            model = pool.submit(copy_context().run, self.model, pipeline)
+            with stage("tissue"):
+                tissue = find_tissue(slide, pipeline.manifest.geometry.cell_um)
+            yield ReadSlideResponse(
                 header=Header(
                     mpp_x=slide.mpp_x,
                     mpp_y=slide.mpp_y,
@@ -71,9 +75,9 @@ class Tiler:
             )
             count = 0
             for block in self._blocks(slide, tissue, pipeline, model.result(), pool):
-                yield TileSlideResponse(block=encode(block))
+                yield ReadSlideResponse(block=encode(block))
                 count += 1
-            yield TileSlideResponse(trailer=Trailer(block_count=count, slide_sha256=digest.result()))
+            yield ReadSlideResponse(trailer=Trailer(block_count=count, slide_sha256=digest.result()))
 
     def pictures(self, path: Path, mpp: float | None, regions: Sequence[tuple[Box, float]]) -> list[bytes]:
         """A JPEG of each box, in the frame at its own µm/px."""
@@ -88,15 +92,17 @@ class Tiler:
     def model(self, pipeline: Pipeline) -> Model:
         manifest = pipeline.manifest
         if self._triton:
-            from gleason_grader.inference.triton import TritonModel
-
-            return TritonModel(self._triton, pipeline.name, manifest.version, manifest.weights_sha256)
+            return self._triton.model(pipeline.name, manifest.version, manifest.weights_sha256)
         from gleason_grader.inference.embedded import EmbeddedModel
 
         with self._loading:
             if manifest.weights_sha256 not in self._embedded:
                 self._embedded[manifest.weights_sha256] = EmbeddedModel(pipeline.weights())
             return self._embedded[manifest.weights_sha256]
+
+    def check_ready(self) -> None:
+        if self._triton:
+            self._triton.check_ready()
 
     def _blocks(
         self, slide: Slide, tissue: Tissue, pipeline: Pipeline, model: Model, pool: ThreadPoolExecutor
@@ -109,15 +115,19 @@ class Tiler:
 
         def work(boxes: list[Box]) -> list[Block]:
             with self._cores:
-                fields = [
-                    slide.read(box.scaled(geometry.cell_px).grown(margin_px), geometry.mpp) for box in boxes
-                ]
-                found = [
-                    inspect(f, states[b.slices], margin_px, geometry.mpp)
-                    for f, b in zip(fields, boxes, strict=True)
-                ]
-                tiles = np.stack([preprocessing.apply(field, table) for field in fields])
-                return infer(model, tiles, boxes, np.stack(found), geometry)
+                with stage("read"):
+                    fields = [
+                        slide.read(box.scaled(geometry.cell_px).grown(margin_px), geometry.mpp)
+                        for box in boxes
+                    ]
+                with stage("preprocess"):
+                    found = [
+                        inspect(f, states[b.slices], margin_px, geometry.mpp)
+                        for f, b in zip(fields, boxes, strict=True)
+                    ]
+                    tiles = np.stack([preprocessing.apply(field, table) for field in fields])
+                with stage("networks"):
+                    return infer(model, tiles, boxes, np.stack(found), geometry)
 
         for blocks in _bounded_map(
             pool, work, batches(states > 0, geometry, self._tile_px), 2 * self._threads

@@ -57,6 +57,16 @@ REVIEW_CODE_MOSTLY_EXCLUDED: ReviewCode
 REVIEW_CODE_TISSUE_EXCLUDED: ReviewCode
 REVIEW_CODE_ONLY_AT_EDGE: ReviewCode
 
+class ListPipelinesRequest(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class ListPipelinesResponse(_message.Message):
+    __slots__ = ("pipelines",)
+    PIPELINES_FIELD_NUMBER: _ClassVar[int]
+    pipelines: _containers.RepeatedCompositeFieldContainer[GetPipelineResponse]
+    def __init__(self, pipelines: _Optional[_Iterable[_Union[GetPipelineResponse, _Mapping]]] = ...) -> None: ...
+
 class GetPipelineRequest(_message.Message):
     __slots__ = ("name",)
     NAME_FIELD_NUMBER: _ClassVar[int]
@@ -64,14 +74,20 @@ class GetPipelineRequest(_message.Message):
     def __init__(self, name: _Optional[str] = ...) -> None: ...
 
 class GetPipelineResponse(_message.Message):
-    __slots__ = ("name", "version", "sha256")
+    __slots__ = ("name", "version", "sha256", "scoring_rule", "is_default", "licence")
     NAME_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
     SHA256_FIELD_NUMBER: _ClassVar[int]
+    SCORING_RULE_FIELD_NUMBER: _ClassVar[int]
+    IS_DEFAULT_FIELD_NUMBER: _ClassVar[int]
+    LICENCE_FIELD_NUMBER: _ClassVar[int]
     name: str
     version: int
     sha256: str
-    def __init__(self, name: _Optional[str] = ..., version: _Optional[int] = ..., sha256: _Optional[str] = ...) -> None: ...
+    scoring_rule: str
+    is_default: bool
+    licence: str
+    def __init__(self, name: _Optional[str] = ..., version: _Optional[int] = ..., sha256: _Optional[str] = ..., scoring_rule: _Optional[str] = ..., is_default: _Optional[bool] = ..., licence: _Optional[str] = ...) -> None: ...
 
 class UploadSlideRequest(_message.Message):
     __slots__ = ("file_name", "chunk")
@@ -88,14 +104,16 @@ class UploadSlideResponse(_message.Message):
     def __init__(self, upload_id: _Optional[str] = ...) -> None: ...
 
 class SlideSource(_message.Message):
-    __slots__ = ("upload_id", "path", "mpp")
+    __slots__ = ("upload_id", "path", "s3_uri", "mpp")
     UPLOAD_ID_FIELD_NUMBER: _ClassVar[int]
     PATH_FIELD_NUMBER: _ClassVar[int]
+    S3_URI_FIELD_NUMBER: _ClassVar[int]
     MPP_FIELD_NUMBER: _ClassVar[int]
     upload_id: str
     path: str
+    s3_uri: str
     mpp: float
-    def __init__(self, upload_id: _Optional[str] = ..., path: _Optional[str] = ..., mpp: _Optional[float] = ...) -> None: ...
+    def __init__(self, upload_id: _Optional[str] = ..., path: _Optional[str] = ..., s3_uri: _Optional[str] = ..., mpp: _Optional[float] = ...) -> None: ...
 
 class GradeSlideRequest(_message.Message):
     __slots__ = ("source", "pipeline", "slide", "accession", "specimen", "site", "reports")

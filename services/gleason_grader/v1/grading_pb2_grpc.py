@@ -50,6 +50,11 @@ class GradingServiceStub:
                 request_serializer=gleason_dot_v1_dot_grading__pb2.GetPipelineRequest.SerializeToString,
                 response_deserializer=gleason_dot_v1_dot_grading__pb2.GetPipelineResponse.FromString,
                 _registered_method=True)
+        self.ListPipelines = channel.unary_unary(
+                '/gleason.v1.GradingService/ListPipelines',
+                request_serializer=gleason_dot_v1_dot_grading__pb2.ListPipelinesRequest.SerializeToString,
+                response_deserializer=gleason_dot_v1_dot_grading__pb2.ListPipelinesResponse.FromString,
+                _registered_method=True)
 
 
 class GradingServiceServicer:
@@ -57,7 +62,7 @@ class GradingServiceServicer:
     """
 
     def UploadSlide(self, request_iterator, context):
-        """Stores a slide for GradeSlide. It is deleted once graded or found unreadable, or else after a day.
+        """Stores a slide for GradeSlide or a case. It is deleted once graded; if no case takes it, after a day.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -71,6 +76,12 @@ class GradingServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def GetPipeline(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListPipelines(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -93,6 +104,11 @@ def add_GradingServiceServicer_to_server(servicer, server):
                     servicer.GetPipeline,
                     request_deserializer=gleason_dot_v1_dot_grading__pb2.GetPipelineRequest.FromString,
                     response_serializer=gleason_dot_v1_dot_grading__pb2.GetPipelineResponse.SerializeToString,
+            ),
+            'ListPipelines': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListPipelines,
+                    request_deserializer=gleason_dot_v1_dot_grading__pb2.ListPipelinesRequest.FromString,
+                    response_serializer=gleason_dot_v1_dot_grading__pb2.ListPipelinesResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -177,6 +193,33 @@ class GradingService:
             '/gleason.v1.GradingService/GetPipeline',
             gleason_dot_v1_dot_grading__pb2.GetPipelineRequest.SerializeToString,
             gleason_dot_v1_dot_grading__pb2.GetPipelineResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListPipelines(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/gleason.v1.GradingService/ListPipelines',
+            gleason_dot_v1_dot_grading__pb2.ListPipelinesRequest.SerializeToString,
+            gleason_dot_v1_dot_grading__pb2.ListPipelinesResponse.FromString,
             options,
             channel_credentials,
             insecure,

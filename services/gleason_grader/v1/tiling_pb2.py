@@ -25,29 +25,29 @@ _sym_db = _symbol_database.Default()
 from gleason_grader.v1 import grading_pb2 as gleason_dot_v1_dot_grading__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17gleason/v1/tiling.proto\x12\ngleason.v1\x1a\x18gleason/v1/grading.proto\"b\n\x12ReadRegionsRequest\x12\'\n\x06source\x18\x01 \x01(\x0b\x32\x17.gleason.v1.SlideSource\x12#\n\x07regions\x18\x02 \x03(\x0b\x32\x12.gleason.v1.Region\"J\n\x06Region\x12\t\n\x01x\x18\x01 \x01(\x05\x12\t\n\x01y\x18\x02 \x01(\x05\x12\r\n\x05width\x18\x03 \x01(\x05\x12\x0e\n\x06height\x18\x04 \x01(\x05\x12\x0b\n\x03mpp\x18\x05 \x01(\x01\"#\n\x13ReadRegionsResponse\x12\x0c\n\x04jpeg\x18\x01 \x01(\x0c\"M\n\x10TileSlideRequest\x12\'\n\x06source\x18\x01 \x01(\x0b\x32\x17.gleason.v1.SlideSource\x12\x10\n\x08pipeline\x18\x02 \x01(\t\"\x8d\x01\n\x11TileSlideResponse\x12$\n\x06header\x18\x01 \x01(\x0b\x32\x12.gleason.v1.HeaderH\x00\x12\"\n\x05\x62lock\x18\x02 \x01(\x0b\x32\x11.gleason.v1.BlockH\x00\x12&\n\x07trailer\x18\x03 \x01(\x0b\x32\x13.gleason.v1.TrailerH\x00\x42\x06\n\x04part\"\xc3\x01\n\x06Header\x12\r\n\x05mpp_x\x18\x01 \x01(\x01\x12\r\n\x05mpp_y\x18\x02 \x01(\x01\x12\x14\n\x0ctissue_cells\x18\x03 \x01(\x03\x12*\n\nunsuitable\x18\x04 \x01(\x0e\x32\x16.gleason.v1.ReviewCode\x12\x17\n\x0fmanifest_sha256\x18\x05 \x01(\t\x12\x16\n\x0empp_overridden\x18\x06 \x01(\x08\x12\x13\n\x0borigin_x_px\x18\x07 \x01(\x05\x12\x13\n\x0borigin_y_px\x18\x08 \x01(\x05\"{\n\x05\x42lock\x12\x0e\n\x06\x63olumn\x18\x01 \x01(\x05\x12\x0b\n\x03row\x18\x02 \x01(\x05\x12\x0f\n\x07\x63olumns\x18\x03 \x01(\x05\x12\x0c\n\x04rows\x18\x04 \x01(\x05\x12\x0e\n\x06states\x18\x05 \x01(\x0c\x12\x15\n\rprobabilities\x18\x06 \x03(\x0c\x12\x0f\n\x07novelty\x18\x07 \x01(\x0c\"4\n\x07Trailer\x12\x13\n\x0b\x62lock_count\x18\x01 \x01(\x05\x12\x14\n\x0cslide_sha256\x18\x02 \x01(\t2\xad\x01\n\rTilingService\x12J\n\tTileSlide\x12\x1c.gleason.v1.TileSlideRequest\x1a\x1d.gleason.v1.TileSlideResponse0\x01\x12P\n\x0bReadRegions\x12\x1e.gleason.v1.ReadRegionsRequest\x1a\x1f.gleason.v1.ReadRegionsResponse0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17gleason/v1/tiling.proto\x12\ngleason.v1\x1a\x18gleason/v1/grading.proto\"=\n\x12\x43heckSourceRequest\x12\'\n\x06source\x18\x01 \x01(\x0b\x32\x17.gleason.v1.SlideSource\"\x15\n\x13\x43heckSourceResponse\"r\n\x10ReadSlideRequest\x12\'\n\x06source\x18\x01 \x01(\x0b\x32\x17.gleason.v1.SlideSource\x12\x10\n\x08pipeline\x18\x02 \x01(\t\x12#\n\x07regions\x18\x03 \x03(\x0b\x32\x12.gleason.v1.Region\"J\n\x06Region\x12\t\n\x01x\x18\x01 \x01(\x05\x12\t\n\x01y\x18\x02 \x01(\x05\x12\r\n\x05width\x18\x03 \x01(\x05\x12\x0e\n\x06height\x18\x04 \x01(\x05\x12\x0b\n\x03mpp\x18\x05 \x01(\x01\"\x9d\x01\n\x11ReadSlideResponse\x12$\n\x06header\x18\x01 \x01(\x0b\x32\x12.gleason.v1.HeaderH\x00\x12\"\n\x05\x62lock\x18\x02 \x01(\x0b\x32\x11.gleason.v1.BlockH\x00\x12&\n\x07trailer\x18\x03 \x01(\x0b\x32\x13.gleason.v1.TrailerH\x00\x12\x0e\n\x04jpeg\x18\x04 \x01(\x0cH\x00\x42\x06\n\x04part\"\xc3\x01\n\x06Header\x12\r\n\x05mpp_x\x18\x01 \x01(\x01\x12\r\n\x05mpp_y\x18\x02 \x01(\x01\x12\x14\n\x0ctissue_cells\x18\x03 \x01(\x03\x12*\n\nunsuitable\x18\x04 \x01(\x0e\x32\x16.gleason.v1.ReviewCode\x12\x17\n\x0fmanifest_sha256\x18\x05 \x01(\t\x12\x16\n\x0empp_overridden\x18\x06 \x01(\x08\x12\x13\n\x0borigin_x_px\x18\x07 \x01(\x05\x12\x13\n\x0borigin_y_px\x18\x08 \x01(\x05\"{\n\x05\x42lock\x12\x0e\n\x06\x63olumn\x18\x01 \x01(\x05\x12\x0b\n\x03row\x18\x02 \x01(\x05\x12\x0f\n\x07\x63olumns\x18\x03 \x01(\x05\x12\x0c\n\x04rows\x18\x04 \x01(\x05\x12\x0e\n\x06states\x18\x05 \x01(\x0c\x12\x15\n\rprobabilities\x18\x06 \x03(\x0c\x12\x0f\n\x07novelty\x18\x07 \x01(\x0c\"4\n\x07Trailer\x12\x13\n\x0b\x62lock_count\x18\x01 \x01(\x05\x12\x14\n\x0cslide_sha256\x18\x02 \x01(\t2\xad\x01\n\rTilingService\x12L\n\tReadSlide\x12\x1c.gleason.v1.ReadSlideRequest\x1a\x1d.gleason.v1.ReadSlideResponse(\x01\x30\x01\x12N\n\x0b\x43heckSource\x12\x1e.gleason.v1.CheckSourceRequest\x1a\x1f.gleason.v1.CheckSourceResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'gleason_grader.v1.tiling_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_READREGIONSREQUEST']._serialized_start=65
-  _globals['_READREGIONSREQUEST']._serialized_end=163
-  _globals['_REGION']._serialized_start=165
-  _globals['_REGION']._serialized_end=239
-  _globals['_READREGIONSRESPONSE']._serialized_start=241
-  _globals['_READREGIONSRESPONSE']._serialized_end=276
-  _globals['_TILESLIDEREQUEST']._serialized_start=278
-  _globals['_TILESLIDEREQUEST']._serialized_end=355
-  _globals['_TILESLIDERESPONSE']._serialized_start=358
-  _globals['_TILESLIDERESPONSE']._serialized_end=499
-  _globals['_HEADER']._serialized_start=502
-  _globals['_HEADER']._serialized_end=697
-  _globals['_BLOCK']._serialized_start=699
-  _globals['_BLOCK']._serialized_end=822
-  _globals['_TRAILER']._serialized_start=824
-  _globals['_TRAILER']._serialized_end=876
-  _globals['_TILINGSERVICE']._serialized_start=879
-  _globals['_TILINGSERVICE']._serialized_end=1052
+  _globals['_CHECKSOURCEREQUEST']._serialized_start=65
+  _globals['_CHECKSOURCEREQUEST']._serialized_end=126
+  _globals['_CHECKSOURCERESPONSE']._serialized_start=128
+  _globals['_CHECKSOURCERESPONSE']._serialized_end=149
+  _globals['_READSLIDEREQUEST']._serialized_start=151
+  _globals['_READSLIDEREQUEST']._serialized_end=265
+  _globals['_REGION']._serialized_start=267
+  _globals['_REGION']._serialized_end=341
+  _globals['_READSLIDERESPONSE']._serialized_start=344
+  _globals['_READSLIDERESPONSE']._serialized_end=501
+  _globals['_HEADER']._serialized_start=504
+  _globals['_HEADER']._serialized_end=699
+  _globals['_BLOCK']._serialized_start=701
+  _globals['_BLOCK']._serialized_end=824
+  _globals['_TRAILER']._serialized_start=826
+  _globals['_TRAILER']._serialized_end=878
+  _globals['_TILINGSERVICE']._serialized_start=881
+  _globals['_TILINGSERVICE']._serialized_end=1054
 # @@protoc_insertion_point(module_scope)

@@ -7,13 +7,25 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
-class ReadRegionsRequest(_message.Message):
-    __slots__ = ("source", "regions")
+class CheckSourceRequest(_message.Message):
+    __slots__ = ("source",)
     SOURCE_FIELD_NUMBER: _ClassVar[int]
+    source: _grading_pb2.SlideSource
+    def __init__(self, source: _Optional[_Union[_grading_pb2.SlideSource, _Mapping]] = ...) -> None: ...
+
+class CheckSourceResponse(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class ReadSlideRequest(_message.Message):
+    __slots__ = ("source", "pipeline", "regions")
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    PIPELINE_FIELD_NUMBER: _ClassVar[int]
     REGIONS_FIELD_NUMBER: _ClassVar[int]
     source: _grading_pb2.SlideSource
+    pipeline: str
     regions: _containers.RepeatedCompositeFieldContainer[Region]
-    def __init__(self, source: _Optional[_Union[_grading_pb2.SlideSource, _Mapping]] = ..., regions: _Optional[_Iterable[_Union[Region, _Mapping]]] = ...) -> None: ...
+    def __init__(self, source: _Optional[_Union[_grading_pb2.SlideSource, _Mapping]] = ..., pipeline: _Optional[str] = ..., regions: _Optional[_Iterable[_Union[Region, _Mapping]]] = ...) -> None: ...
 
 class Region(_message.Message):
     __slots__ = ("x", "y", "width", "height", "mpp")
@@ -29,29 +41,17 @@ class Region(_message.Message):
     mpp: float
     def __init__(self, x: _Optional[int] = ..., y: _Optional[int] = ..., width: _Optional[int] = ..., height: _Optional[int] = ..., mpp: _Optional[float] = ...) -> None: ...
 
-class ReadRegionsResponse(_message.Message):
-    __slots__ = ("jpeg",)
-    JPEG_FIELD_NUMBER: _ClassVar[int]
-    jpeg: bytes
-    def __init__(self, jpeg: _Optional[bytes] = ...) -> None: ...
-
-class TileSlideRequest(_message.Message):
-    __slots__ = ("source", "pipeline")
-    SOURCE_FIELD_NUMBER: _ClassVar[int]
-    PIPELINE_FIELD_NUMBER: _ClassVar[int]
-    source: _grading_pb2.SlideSource
-    pipeline: str
-    def __init__(self, source: _Optional[_Union[_grading_pb2.SlideSource, _Mapping]] = ..., pipeline: _Optional[str] = ...) -> None: ...
-
-class TileSlideResponse(_message.Message):
-    __slots__ = ("header", "block", "trailer")
+class ReadSlideResponse(_message.Message):
+    __slots__ = ("header", "block", "trailer", "jpeg")
     HEADER_FIELD_NUMBER: _ClassVar[int]
     BLOCK_FIELD_NUMBER: _ClassVar[int]
     TRAILER_FIELD_NUMBER: _ClassVar[int]
+    JPEG_FIELD_NUMBER: _ClassVar[int]
     header: Header
     block: Block
     trailer: Trailer
-    def __init__(self, header: _Optional[_Union[Header, _Mapping]] = ..., block: _Optional[_Union[Block, _Mapping]] = ..., trailer: _Optional[_Union[Trailer, _Mapping]] = ...) -> None: ...
+    jpeg: bytes
+    def __init__(self, header: _Optional[_Union[Header, _Mapping]] = ..., block: _Optional[_Union[Block, _Mapping]] = ..., trailer: _Optional[_Union[Trailer, _Mapping]] = ..., jpeg: _Optional[bytes] = ...) -> None: ...
 
 class Header(_message.Message):
     __slots__ = ("mpp_x", "mpp_y", "tissue_cells", "unsuitable", "manifest_sha256", "mpp_overridden", "origin_x_px", "origin_y_px")

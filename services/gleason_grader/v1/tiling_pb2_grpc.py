@@ -34,30 +34,31 @@ class TilingServiceStub:
         Args:
             channel: A grpc.Channel.
         """
-        self.TileSlide = channel.unary_stream(
-                '/gleason.v1.TilingService/TileSlide',
-                request_serializer=gleason_dot_v1_dot_tiling__pb2.TileSlideRequest.SerializeToString,
-                response_deserializer=gleason_dot_v1_dot_tiling__pb2.TileSlideResponse.FromString,
+        self.ReadSlide = channel.stream_stream(
+                '/gleason.v1.TilingService/ReadSlide',
+                request_serializer=gleason_dot_v1_dot_tiling__pb2.ReadSlideRequest.SerializeToString,
+                response_deserializer=gleason_dot_v1_dot_tiling__pb2.ReadSlideResponse.FromString,
                 _registered_method=True)
-        self.ReadRegions = channel.unary_stream(
-                '/gleason.v1.TilingService/ReadRegions',
-                request_serializer=gleason_dot_v1_dot_tiling__pb2.ReadRegionsRequest.SerializeToString,
-                response_deserializer=gleason_dot_v1_dot_tiling__pb2.ReadRegionsResponse.FromString,
+        self.CheckSource = channel.unary_unary(
+                '/gleason.v1.TilingService/CheckSource',
+                request_serializer=gleason_dot_v1_dot_tiling__pb2.CheckSourceRequest.SerializeToString,
+                response_deserializer=gleason_dot_v1_dot_tiling__pb2.CheckSourceResponse.FromString,
                 _registered_method=True)
 
 
 class TilingServiceServicer:
     """Missing associated documentation comment in .proto file."""
 
-    def TileSlide(self, request, context):
-        """A header, the blocks, then a trailer. A stream without its trailer has failed.
+    def ReadSlide(self, request_iterator, context):
+        """To the first request: a header, the blocks, then a trailer. A stream without its trailer has failed.
+        To each later one: a picture for each region, in order. One stream, so that one replica holds the slide.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
-    def ReadRegions(self, request, context):
-        """A picture for each region, in order.
+    def CheckSource(self, request, context):
+        """Fails unless the slide is there, and where callers may name one.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -66,15 +67,15 @@ class TilingServiceServicer:
 
 def add_TilingServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
-            'TileSlide': grpc.unary_stream_rpc_method_handler(
-                    servicer.TileSlide,
-                    request_deserializer=gleason_dot_v1_dot_tiling__pb2.TileSlideRequest.FromString,
-                    response_serializer=gleason_dot_v1_dot_tiling__pb2.TileSlideResponse.SerializeToString,
+            'ReadSlide': grpc.stream_stream_rpc_method_handler(
+                    servicer.ReadSlide,
+                    request_deserializer=gleason_dot_v1_dot_tiling__pb2.ReadSlideRequest.FromString,
+                    response_serializer=gleason_dot_v1_dot_tiling__pb2.ReadSlideResponse.SerializeToString,
             ),
-            'ReadRegions': grpc.unary_stream_rpc_method_handler(
-                    servicer.ReadRegions,
-                    request_deserializer=gleason_dot_v1_dot_tiling__pb2.ReadRegionsRequest.FromString,
-                    response_serializer=gleason_dot_v1_dot_tiling__pb2.ReadRegionsResponse.SerializeToString,
+            'CheckSource': grpc.unary_unary_rpc_method_handler(
+                    servicer.CheckSource,
+                    request_deserializer=gleason_dot_v1_dot_tiling__pb2.CheckSourceRequest.FromString,
+                    response_serializer=gleason_dot_v1_dot_tiling__pb2.CheckSourceResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -88,7 +89,7 @@ class TilingService:
     """Missing associated documentation comment in .proto file."""
 
     @staticmethod
-    def TileSlide(request,
+    def ReadSlide(request_iterator,
             target,
             options=(),
             channel_credentials=None,
@@ -98,12 +99,12 @@ class TilingService:
             wait_for_ready=None,
             timeout=None,
             metadata=None):
-        return grpc.experimental.unary_stream(
-            request,
+        return grpc.experimental.stream_stream(
+            request_iterator,
             target,
-            '/gleason.v1.TilingService/TileSlide',
-            gleason_dot_v1_dot_tiling__pb2.TileSlideRequest.SerializeToString,
-            gleason_dot_v1_dot_tiling__pb2.TileSlideResponse.FromString,
+            '/gleason.v1.TilingService/ReadSlide',
+            gleason_dot_v1_dot_tiling__pb2.ReadSlideRequest.SerializeToString,
+            gleason_dot_v1_dot_tiling__pb2.ReadSlideResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -115,7 +116,7 @@ class TilingService:
             _registered_method=True)
 
     @staticmethod
-    def ReadRegions(request,
+    def CheckSource(request,
             target,
             options=(),
             channel_credentials=None,
@@ -125,12 +126,12 @@ class TilingService:
             wait_for_ready=None,
             timeout=None,
             metadata=None):
-        return grpc.experimental.unary_stream(
+        return grpc.experimental.unary_unary(
             request,
             target,
-            '/gleason.v1.TilingService/ReadRegions',
-            gleason_dot_v1_dot_tiling__pb2.ReadRegionsRequest.SerializeToString,
-            gleason_dot_v1_dot_tiling__pb2.ReadRegionsResponse.FromString,
+            '/gleason.v1.TilingService/CheckSource',
+            gleason_dot_v1_dot_tiling__pb2.CheckSourceRequest.SerializeToString,
+            gleason_dot_v1_dot_tiling__pb2.CheckSourceResponse.FromString,
             options,
             channel_credentials,
             insecure,
