@@ -1,5 +1,6 @@
 """Files that the tests write for themselves."""
 
+import os
 import threading
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from gleason_grader import Order
 from gleason_grader.tiling.tiler import Tiler
 
 ROOT = Path(__file__).parents[1]
+SLOW = bool(os.environ.get("GLEASON_TEST_SLOW"))  # the long form of tests that have two
 
 
 def write_tiff(path, pixels, mpp=1.0, downsamples=(1, 4), **options):

@@ -17,6 +17,7 @@ import psutil
 import psycopg
 import pytest
 from making import ROOT
+from obstore.store import S3Store
 from prometheus_client.parser import text_string_to_metric_families
 from tritonclient.grpc import InferenceServerClient
 from tritonclient.utils import InferenceServerException
@@ -236,3 +237,8 @@ class S3(Server):
 
     def new_folder(self):
         return f"s3://gleason/{uuid.uuid4().hex}"
+
+    def files(self, folder):
+        bucket, _, prefix = folder.removeprefix("s3://").partition("/")
+        store = S3Store(bucket, config=self.environment, client_options={"allow_http": True})
+        return [one["path"] for one in store.list(prefix).collect()]
