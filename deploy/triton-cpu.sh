@@ -2,6 +2,7 @@
 # Start real Triton on an x86-64 Linux host with no Docker and no GPU, on loopback.
 #
 #   deploy/triton-cpu.sh [MODEL_REPOSITORY] [GRPC_PORT]
+#   deploy/triton-cpu.sh -- FLAG...        with tritonserver's own flags, and so its own default addresses
 #   deploy/triton-cpu.sh --install         only install, into $GLEASON_TRITON_HOME (default .triton/)
 #
 # NVIDIA's PyTriton wheel holds the server but not its ONNX Runtime backend. triton_backend.py stands in
@@ -25,14 +26,17 @@ if [ ! -e "$home/installed" ]; then
   chmod +x "$server/bin/tritonserver"
   touch "$home/installed"
 fi
-install -D -m 644 "$here/triton_backend.py" "$server/backends/onnxruntime/model.py"
+backend=$server/backends/onnxruntime/model.py
+cmp -s "$here/triton_backend.py" "$backend" || install -D -m 644 "$here/triton_backend.py" "$backend"
 [ "${1:-}" != --install ] || exit 0
 
 libdir=$("$home/venv/bin/python" -c 'import sysconfig; print(sysconfig.get_config_var("LIBDIR"))')
 export PATH=$home/venv/bin:$PATH LD_LIBRARY_PATH=$libdir${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 export ORT_DISABLE_TELEMETRY=1
-exec "$server/bin/tritonserver" \
-  --backend-directory "$server/backends" \
-  --model-repository "${1:-$here/../model_repository}" \
-  --grpc-address 127.0.0.1 --grpc-port "${2:-8001}" \
-  --allow-http false --allow-metrics false
+if [ "${1:-}" = -- ]; then
+  shift
+else
+  set -- --model-repository "${1:-$here/../model_repository}" \
+    --grpc-address 127.0.0.1 --grpc-port "${2:-8001}" --allow-http false --allow-metrics false
+fi
+exec "$server/bin/tritonserver" --backend-directory "$server/backends" "$@"

@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import time
+import urllib.parse
 import urllib.request
 import uuid
 from contextlib import suppress
@@ -76,12 +77,20 @@ def fetch(url, **request):
         return page.read().decode() or "empty"
 
 
+def promql(query):
+    """What the Prometheus on its usual port answers."""
+    page = fetch(f"http://127.0.0.1:9090/api/v1/query?{urllib.parse.urlencode({'query': query})}")
+    assert page, f"Prometheus refuses {query}"
+    return json.loads(page)["data"]["result"]
+
+
 class Server:
-    """A process that can be stopped or killed, and started again. By default it is ready with its log."""
+    """A process that can be stopped or killed, and started again. `ready` says when it has started."""
 
     def __init__(self, command, log, ready=None, **options):
         self.command, self.log, self.options = list(map(str, command)), log, options
-        self.ready = ready or self.ready
+        if ready:
+            self.ready = ready
 
     def start(self, wait=True):
         with self.log.open("ab") as file:
@@ -176,23 +185,32 @@ class Triton(Server):
 
 
 class Postgres(Server):
-    def __init__(self, folder):
-        self.port, data = free_port(), folder / "postgres"
+    def __init__(self, folder, port=None, password=None):
+        self.port, self.password, data = port or free_port(), password or "test-secret", folder / "postgres"
+        (folder / "password").write_text(self.password)
         user = ["unshare", "--map-user=1000"] if os.geteuid() == 0 else []  # it will not run as root
-        run(*user, tool("initdb"), "--no-sync", "--auth=trust", "--username=gleason", data)
+        run(
+            *user,
+            tool("initdb"),
+            "--no-sync",
+            "--auth=scram-sha-256",
+            f"--pwfile={folder}/password",
+            "--username=gleason",
+            data,
+        )
         listen = ["-h", "127.0.0.1", "-p", self.port, "-k", ""]
         super().__init__([*user, tool("postgres"), "-D", data, *listen], folder / "postgres.log")
 
     def url(self, name="postgres"):
-        return f"postgresql://gleason@127.0.0.1:{self.port}/{name}"
+        return f"postgresql://gleason:{self.password}@127.0.0.1:{self.port}/{name}"
 
     def ready(self):
         with suppress(psycopg.OperationalError), psycopg.connect(self.url()):
             return True
 
-    def new_database(self):
+    def new_database(self, name=None):
         with psycopg.connect(self.url(), autocommit=True) as db:
-            db.execute(f"CREATE DATABASE {(name := f'd{uuid.uuid4().hex}')}")
+            db.execute(f"CREATE DATABASE {(name := name or f'd{uuid.uuid4().hex}')}")
         return self.url(name)
 
 

@@ -1,6 +1,7 @@
 """Every call on cases, on SQLite with a folder and on PostgreSQL with S3."""
 
 import json
+import threading
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -17,6 +18,7 @@ from processes import eventually, gleason
 from gleason_grader import Cases, Credentials, Finding, Grader, errors
 from gleason_grader.cases import worker
 from gleason_grader.cases.server import grading_server
+from gleason_grader.rpc import gate
 from gleason_grader.rpc.access import Access
 from gleason_grader.rpc.status import calling
 from gleason_grader.storage import database
@@ -42,7 +44,7 @@ def server(request, tmp_path_factory, fragment):
             request.getfixturevalue("s3").new_folder(),
         )
     sources = open_sources(store, [fragment.parent], [], 2**30)
-    holdings, callers = Holdings(database.Database(url), sources.store), folder / "callers.csv"
+    holdings, callers = Holdings(database.Database(url), sources.store, 2**30), folder / "callers.csv"
     callers.write_text(f"name,group,token\nnobody,none,{'0' * 32}\n")
 
     def join(group):
@@ -275,6 +277,28 @@ def test_outages_are_waited_out_and_crashes_are_counted(
     case = lab.wait(lab.submit(order_of({"path": fragment.name})).case_id)
     assert (case.slides[0].reason, case.result.incomplete) == (reason, bool(reason))
     assert len(list(left)) == (7 if reason else 0)
+
+
+def test_job_that_the_database_fails_under_is_taken_up_again(lab, fragment, monkeypatch):
+    def fail_once():
+        monkeypatch.undo()
+        raise errors.UnavailableError
+
+    monkeypatch.setattr(worker, "now", fail_once)
+    assert not lab.wait(lab.submit(order_of({"path": fragment.name})).case_id).result.incomplete
+
+
+def test_callers_that_send_nothing_are_refused_or_cut_off(server, lab, monkeypatch):
+    monkeypatch.setattr(gate, "IDLE_S", 0.2)
+    done = threading.Event()
+    with grpc.insecure_channel(server.address) as channel:
+        silent = channel.stream_unary("/gleason.v1.CaseService/GetCase")
+        calls = [
+            silent.future(iter(done.wait, True), 30, [("authorization", f"Bearer {token}")])
+            for token in ("x", lab.token)
+        ]
+        assert [call.code() for call in calls] == [grpc.StatusCode.UNAUTHENTICATED, grpc.StatusCode.CANCELLED]
+        done.set()
 
 
 def test_command_line_covers_every_call(server, lab, fragment, tmp_path):

@@ -32,7 +32,7 @@ Code = grpc.StatusCode
 
 
 def holdings_in(folder):
-    return Holdings(Database(sqlite_in(folder)), Folder(folder))
+    return Holdings(Database(sqlite_in(folder)), Folder(folder), 2**30)
 
 
 @pytest.fixture(params=["one process", "two servers"])

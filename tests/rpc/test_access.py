@@ -69,7 +69,7 @@ def test_certificates_guard_both_services(tmp_path, fragment):
             with pytest.raises(errors.UnavailableError, match="TLS"):
                 RemoteTiling(inner.address, Credentials(*files)).check_source(SlideSource(path="a"))
         assert listed(outer.address, Credentials(*printer)) == "UNAUTHENTICATED"
-        with pytest.raises(errors.UnauthenticatedError):
+        with pytest.raises(errors.UnavailableError, match="refuses the credentials"):
             RemoteTiling(inner.address, Credentials(*lis)).check_source(SlideSource(path="a"))
 
 

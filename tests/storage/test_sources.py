@@ -106,7 +106,13 @@ VMS = "[Virtual Microscope Specimen]\nNoLayers=1\nNoJpegColumns=1\nNoJpegRows=1\
 
 
 @pytest.mark.parametrize(
-    ("name", "named"), [("a.vms", "../b.jpg"), ("a.vms", "link/b.jpg"), ("a.svs", "b.jpg")]
+    ("name", "named"),
+    [
+        ("a.vms", "../b.jpg"),
+        ("a.vms", "link/b.jpg"),
+        ("a.svs", "b.jpg"),
+        ("a.vms", "b.jpg\nImageFileX0,0=../b.jpg"),
+    ],
 )
 def test_hamamatsu_index_cannot_name_a_file_that_was_not_checked(tmp_path, name, named):
     (tmp_path / name).write_text(VMS.format(named))

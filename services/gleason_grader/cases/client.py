@@ -23,7 +23,7 @@ PASSING = (BusyError, StoreFullError, UnavailableError)
 class Cases:
     """The cases of your group on the server at HOST:PORT.
 
-    While it is busy or down, a call is tried again, until it has taken `timeout_s` in all.
+    A call is tried again while the server is busy, or down for up to two minutes; for `timeout_s` in all.
     Errors are `GleasonError`s.
     """
 

@@ -121,13 +121,16 @@ class Ledger:
             erase(db, case_ids := db.scalars(old.limit(200)).all())
             return case_ids
 
-    def finish(self, job_id: str, outcome: SlideOutcome, reason: str, reports: str | None) -> bool:
+    def finish(
+        self, job_id: str, outcome: SlideOutcome, reason: str, reports: str | None
+    ) -> wire.SlideStatus | None:
         """Record a job's outcome, unless it has one or was called off. A failed slide keeps its upload."""
         with self.database.change() as (db, at):
             if not (job := db.execute(jobs.delete().filter_by(id=job_id).returning(jobs)).first()):
-                return False
+                return None
             case = load(db, job.case_id)
-            ordered, status = case.order.slides[job.position], case.slides[job.position]
+            position: int = job.position
+            ordered, status = case.order.slides[position], case.slides[position]
             rules = {one.outcome.result.scoring_rule for one in case.slides} - {""}
             if reports and rules - {outcome.result.scoring_rule}:
                 error = "the pipeline's scoring rule has changed; submit the whole case again"
@@ -139,11 +142,11 @@ class Ledger:
             )
             if reports:
                 scan = f"-scan-{len(status.replaced) + 1}" if status.replaced else ""
-                status.folder = f"slide-{job.position + 1}{scan}"
+                status.folder = f"slide-{position + 1}{scan}"
                 hold(db, reports, case.case_id, status.folder)
                 condemn(db, upload_of(ordered.source.upload_id))
             save(db, at, case)
-            return True
+            return status
 
     def reports(self, case_id: str, folder: str) -> str:
         """Their prefix in the store."""

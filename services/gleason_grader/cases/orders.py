@@ -22,7 +22,7 @@ from gleason_grader.v1.grading_pb2 import (
 
 H_AND_E = re.compile(r"h(a?ematoxylin)?\W*(and\W*)?e(osin)?\b", re.IGNORECASE)
 LIKE_H_AND_E = re.compile(r"(?<![a-z])h[\W_n]*(and\W*)?es?(?![a-z])|eosin|matox", re.IGNORECASE)
-MAX_SLIDES, MAX_CORES, MAX_TEXT = 200, 50, 256
+MAX_CASE_SLIDES, MAX_CORES, MAX_TEXT = 200, 50, 256
 
 
 def is_h_and_e(stain: str) -> bool:
@@ -35,8 +35,8 @@ def is_h_and_e(stain: str) -> bool:
 
 
 def check_order(order: Order) -> None:
-    if len(order.slides) > MAX_SLIDES:
-        raise TooLargeError(f"a case is limited to {MAX_SLIDES} slides; split it by specimen")
+    if len(order.slides) > MAX_CASE_SLIDES:
+        raise TooLargeError(f"a case is limited to {MAX_CASE_SLIDES} slides; split it by specimen")
     check_text(accession=order.accession)
     check_text(subject=order.subject, required=False)
     specimens: dict[str, tuple[object, ...]] = {}

@@ -25,8 +25,8 @@ def grading_server(
     *,
     metrics: str | None = None,
     models: Path | None = None,
-    max_queue: int = 10_000,
-    workers: int = 2,
+    max_queue: int,
+    workers: int,
     keep_days: float | None = None,
 ) -> Iterator[str]:
     """Yields the bound address. Afterwards it takes no new work, and lets calls and slides finish."""
@@ -38,10 +38,10 @@ def grading_server(
     cases, worker = CaseService(ledger, holdings.store, tiling, models), Worker(ledger, holdings, grading)
     upkeep = Upkeep(engine, ledger, holdings, keep_days)
     with ExitStack() as stack:
-        stack.callback(worker.stopping.set)
         stack.enter_context(upkeep.beating())
-        stack.enter_context(engine.running(worker.attempt, workers))
-        stack.enter_context(repeating(upkeep.take_over, upkeep.clear_away, upkeep.measure))
+        drain = stack.enter_context(engine.running(worker.attempt, workers))
         address = stack.enter_context(serving([grading, cases], listen, access, metrics))
         stack.callback(cases.stopping.set)
+        stack.callback(drain)
+        stack.enter_context(repeating(upkeep.take_over, upkeep.clear_away, upkeep.measure))
         yield address

@@ -5,7 +5,7 @@ import random
 import threading
 import time
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -35,7 +35,6 @@ PASSING = (
     errors.UnavailableError,
     errors.BusyError,
     errors.StoreFullError,
-    errors.UnauthenticatedError,  # between the services, while a token is changed
     errors.BrokenPipelineError,  # these two, while weights are rolled out
     errors.UnknownPipelineError,
     errors.NoSuchFileError,  # the store's bucket
@@ -48,6 +47,8 @@ WAIT = Histogram(
     "From acceptance to a slide's first try.",
     buckets=(1, 10, 60, 600, 3600, 6 * 3600),
 )
+for labels in (("graded", "OK"), ("retry", "STORE_FULL"), ("retry", "INTERNAL"), ("failed", "GAVE_UP")):
+    TRIES.labels(*labels)  # or an alert would miss the first
 log = logging.getLogger(__name__)
 
 
@@ -56,7 +57,6 @@ class Worker:
     ledger: Ledger
     holdings: Holdings
     grading: GradingService
-    stopping: threading.Event = field(default_factory=threading.Event)
     alone: threading.Lock = field(default_factory=threading.Lock)
 
     def attempt(self, job_id: str) -> float | None:
@@ -68,7 +68,7 @@ class Worker:
         TRACE.set(job.trace)
         if not job.tries:
             WAIT.observe((now() - job.created) / 1e6)
-        order, crashes = Case.FromString(job.record).order, job.crashes
+        order, crashes, counted = Case.FromString(job.record).order, job.crashes, False
         try:
             if crashes >= MAX_CRASHES:
                 raise errors.GaveUpError(
@@ -76,15 +76,22 @@ class Worker:
                 )
             with self.alone if crashes >= SUSPECT_CRASHES else nullcontext():
                 # Counted as a crash until it ends as something else.
-                self._update(job_id, tries=job.tries + 1, crashes=crashes + 1, done_share=0)
+                counted = self._update(
+                    job_id, tries=jobs.c.tries + 1, crashes=jobs.c.crashes + 1, done_share=0
+                )
                 self._grade(job, order)
             return None
         except Exception as raised:
             error = raised if isinstance(raised, errors.GleasonError) else unexpected(raised)
         crashed = isinstance(error, CRASHES) or type(error) is errors.GleasonError
         if crashed or (isinstance(error, PASSING) and now() - job.created < PATIENCE_US):
-            self._update(job_id, crashes=crashes + crashed, done_share=None, reason=error.reason)
             _report(job, "retry", error.reason)
+            self._insist(
+                job_id,
+                crashes=jobs.c.crashes - int(counted and not crashed),
+                done_share=None,
+                reason=error.reason,
+            )
             return random.uniform(0.5, 1) * min(LONGEST_PAUSE_S, 2.0 ** min(job.tries, 10))
         if self.ledger.finish(
             job_id, not_graded(order, order.slides[job.position], str(error)), error.reason, None
@@ -97,26 +104,34 @@ class Worker:
         result, files = collect(updates, self._progress(job.id))
         with stage("store"):
             reports = self.holdings.add_reports(job.owner, {**files, "result.json": to_json(result).encode()})
-            first = self.ledger.finish(job.id, SlideOutcome(result=result), "", reports)
-        if first:
+            status = self.ledger.finish(job.id, SlideOutcome(result=result), "", reports)
+        if status and status.folder:
             count(result)
             _report(job, "graded", "OK")
-        else:
-            self.holdings.discard(reports)
+            return
+        self.holdings.discard(reports)
+        if status:
+            _report(job, "failed", status.reason)
 
     def _progress(self, job_id: str) -> Callable[[float], None]:
         told = time.monotonic()
 
         def tell(done_share: float) -> None:
             nonlocal told
-            if self.stopping.is_set():
-                raise errors.UnavailableError("the server is stopping")
             if time.monotonic() - told >= PROGRESS_EVERY_S:
                 told = time.monotonic()
                 if not self._update(job_id, done_share=done_share):
                     raise errors.WrongStateError("the slide was called off")
 
         return tell
+
+    def _insist(self, job_id: str, **values: object) -> None:
+        """Even through an outage of the database, which must not count against the slide."""
+        while True:
+            with suppress(errors.UnavailableError, errors.StoreFullError):
+                self._update(job_id, **values)
+                return
+            time.sleep(1)
 
     def _update(self, job_id: str, **values: object) -> bool:
         """Whether the job is still wanted."""

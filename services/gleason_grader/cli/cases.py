@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from gleason_grader.cli import options
-from gleason_grader.errors import GleasonError
+from gleason_grader.errors import GleasonError, UnauthenticatedError, UnavailableError
 
 if TYPE_CHECKING:
     from gleason_grader.cases.client import Cases
@@ -78,6 +78,8 @@ def submit(
             show(client.submit(order, request_id and f"{request_id}/{order.accession}"))
         except GleasonError as error:
             click.echo(f"Error: {order.accession} was not accepted: {error}", err=True)
+            if isinstance(error, UnavailableError | UnauthenticatedError):
+                raise click.ClickException("nor were the cases after it") from error
             failed = True
     sys.exit(failed)
 
@@ -180,4 +182,4 @@ def _source(client: "Cases", named: str, file: Path, on_server: bool) -> "SlideS
     try:
         return SlideSource(path=named) if on_server else client.upload(file)
     except GleasonError as error:
-        raise GleasonError(f"{named}: {error}") from error
+        raise type(error)(f"{named}: {error}") from error

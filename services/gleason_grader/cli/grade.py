@@ -22,18 +22,22 @@ from gleason_grader.cli import options
 @options.server
 @options.models
 @options.threads
-def grade(
+def grade(**given: Any) -> None:
+    """Grade slides, or the slides in folders. A slide that fails does not stop the others."""
+    grade_slides(**given)
+
+
+def grade_slides(
     slides: Sequence[Path],
-    pipeline: str | None,
     mpp: float | None,
     out: Path | None,
+    models: Path | None,
+    threads: int | None,
+    pipeline: str | None,
     as_json: bool,
     server: str | None,
     credentials: Any,
-    models: Path | None,
-    threads: int | None,
 ) -> None:
-    """Grade slides, or the slides in folders. A slide that fails does not stop the others."""
     from gleason_grader.cli.batch import Batch, write
     from gleason_grader.cli.summary import summary
     from gleason_grader.grading.api import Grader
@@ -62,8 +66,8 @@ def grade(
 @options.pipeline
 @click.option("--out", type=options.NEW_FOLDER, help="Keep the drawing and its result in this folder.")
 @options.as_json
-@click.pass_context
-def demo(context: click.Context, pipeline: str | None, out: Path | None, as_json: bool) -> None:
+@options.server
+def demo(out: Path | None, **given: Any) -> None:
     """Draw a synthetic core and grade it."""
     from gleason_grader.slides.synthetic import write_core
 
@@ -72,19 +76,4 @@ def demo(context: click.Context, pipeline: str | None, out: Path | None, as_json
         slide = (out or Path(scratch)) / "synthetic-core.tiff"
         slide.parent.mkdir(parents=True, exist_ok=True)
         write_core(slide)
-        context.invoke(grade, slides=[slide], pipeline=pipeline, out=out, as_json=as_json)
-
-
-@click.command()
-@options.as_json
-@options.server
-@options.models
-def pipelines(as_json: bool, server: str | None, credentials: Any, models: Path | None) -> None:
-    """List the pipelines, here or on a server."""
-    from gleason_grader.grading.api import Grader
-    from gleason_grader.grading.result import to_json
-
-    with Grader(server, credentials=credentials, models=models) as grader:
-        for one in grader.pipelines():
-            about = f"version {one.version}, {one.scoring_rule}, {one.licence or 'no licence stated'}"
-            click.echo(to_json(one) if as_json else f"{one.name}{' (default)' * one.is_default}: {about}")
+        grade_slides([slide], None, out, None, None, **given)

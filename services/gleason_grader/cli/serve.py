@@ -1,5 +1,6 @@
 """`gleason serve` and `gleason tile`."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -91,7 +92,7 @@ class Settings:
 @server_options("127.0.0.1:50051")
 @setting("--tiling", metavar="HOST:PORT", help="Use this tiling service, and decode no slide here.")
 @setting("--database", metavar="URL", help="PostgreSQL, for several replicas.  [default: SQLite in --store]")
-@setting("--workers", default=2, type=click.IntRange(1, 64), help="Slides of cases in work at once.")
+@setting("--workers", default=2, type=click.IntRange(1, 64), help="Cases' slides in work on each replica.")
 @setting("--max-queue", default=10_000, type=click.IntRange(1), help="Refuse cases past this many slides.")
 @setting("--max-upload-gib", default=32.0, type=click.FloatRange(0, 64, min_open=True), help="Of one slide.")
 @setting("--keep-days", type=POSITIVE, help="Delete a case this long after it ends.  [default: never]")
@@ -136,6 +137,7 @@ def serve(
         keep_days=keep_days,
     ) as address:
         wait_for_signal(address)
+    os._exit(0)  # without waiting for a slide that outlasted the drain: another replica takes it over
 
 
 @click.command()

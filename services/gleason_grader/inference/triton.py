@@ -9,7 +9,7 @@ from tritonclient.grpc import InferenceServerClient, InferInput
 from tritonclient.utils import InferenceServerException
 
 from gleason_grader.arrays import Bytes, Floats
-from gleason_grader.errors import BrokenPipelineError, UnavailableError
+from gleason_grader.errors import BrokenPipelineError, GleasonError, UnavailableError
 from gleason_grader.inference import INPUT, Model
 from gleason_grader.rpc.addresses import CHANNEL_OPTIONS
 from gleason_grader.rpc.logs import TRACE
@@ -70,4 +70,6 @@ def _errors(name: str) -> Iterator[None]:
     except InferenceServerException as error:
         if error.status() in TRANSIENT:
             raise UnavailableError("Triton is down or overloaded; try again later") from error
+        if error.status() == "StatusCode.INTERNAL":  # out of memory, say: this may be the slide's doing
+            raise GleasonError(f"Triton failed to run {name}: {error.message()}") from error
         raise BrokenPipelineError(f"Triton cannot run {name}: {error.message()}") from error

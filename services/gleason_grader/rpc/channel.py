@@ -1,6 +1,7 @@
 """Calling a server: with TLS and credentials, and patiently while it is busy."""
 
 import logging
+import math
 import random
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -11,13 +12,14 @@ from typing import TypeVar
 
 import grpc
 
-from gleason_grader.errors import BadRequestError, BusyError, GleasonError
+from gleason_grader.errors import BadRequestError, BusyError, GleasonError, StoreFullError, UnavailableError
 from gleason_grader.rpc.addresses import CHANNEL_OPTIONS, is_loopback
 from gleason_grader.rpc.logs import TRACE, TRACE_HEADER
 from gleason_grader.rpc.status import calling
 
 KEEPALIVE_MS = 30_000
 FIRST_PAUSE_S, LONGEST_PAUSE_S = 0.25, 10
+DOWN_S = 120  # enough for a restart; after that, the address is more likely wrong
 T = TypeVar("T")
 File = str | PathLike[str]
 
@@ -62,16 +64,21 @@ class Channel:
         passing: tuple[type[GleasonError], ...] = (BusyError,),
     ) -> Iterator[T]:
         """Call again after each passing error, for `patience_s`. `call` takes the seconds that are left."""
-        pause_s, deadline = FIRST_PAUSE_S, time.monotonic() + patience_s
+        pause_s, deadline, down_until = FIRST_PAUSE_S, time.monotonic() + patience_s, math.inf
         while True:
             try:
                 with calling(self.name):
                     yield from call(deadline - time.monotonic())
                 return
             except passing as error:
-                if time.monotonic() + pause_s > deadline:
+                first, now = pause_s == FIRST_PAUSE_S, time.monotonic()
+                pause_s = LONGEST_PAUSE_S if isinstance(error, StoreFullError) else pause_s
+                down_until = (
+                    min(down_until, now + DOWN_S) if isinstance(error, UnavailableError) else math.inf
+                )
+                if now + pause_s > min(deadline, down_until):
                     raise
-                if pause_s == FIRST_PAUSE_S and not isinstance(error, BusyError):
+                if first and not isinstance(error, BusyError):
                     logging.getLogger(__name__).warning("Waiting: %s", error)
             time.sleep(random.uniform(pause_s / 2, pause_s))
             pause_s = min(2 * pause_s, LONGEST_PAUSE_S)

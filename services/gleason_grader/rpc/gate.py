@@ -12,16 +12,19 @@ from typing import Any
 import grpc
 from prometheus_client import Counter, Gauge, Histogram
 
-from gleason_grader.errors import BusyError, CancelledError
+from gleason_grader.errors import BadRequestError, BusyError, CancelledError
 from gleason_grader.rpc.access import CALLER, Access
 from gleason_grader.rpc.logs import TRACE, TRACE_HEADER, audit, note
 from gleason_grader.rpc.status import to_status
 
+IDLE_S = 120  # a caller that sends nothing for this long loses its place
 BUCKETS_S = (0.05, 0.25, 1, 2.5, 5, 10, 30, 60, 180, 600)
 REQUESTS = Counter("gleason_requests", "Calls that ended.", ["method", "reason"])
 IN_FLIGHT = Gauge("gleason_requests_in_flight", "Calls in work.", ["method"])
 SECONDS = Histogram("gleason_request_seconds", "Time of a call.", ["method"], buckets=BUCKETS_S)
 TOUCHED = ContextVar[dict[str, object]]("touched")  # the ids of what this call is about, for the audit log
+# These start at zero, since Prometheus sees no increase in a counter that first appears as one.
+WATCHED = ("OK", "BUSY", "STORE_FULL", "INTERNAL", "UNAUTHENTICATED")
 RANDOM_ID = re.compile(r"[0-9a-f]{32}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 
 
@@ -31,31 +34,38 @@ class Gate(grpc.ServerInterceptor):
         self._access = access
         self._rooms = {method: threading.BoundedSemaphore(most) for method, most in capacities.items()}
         for method in capacities:
-            REQUESTS.labels(method, "OK")
+            for reason in WATCHED:
+                REQUESTS.labels(method, reason)
             IN_FLIGHT.labels(method)
 
     def intercept_service(self, continuation: Callable[[Any], Any], handler_call_details: Any) -> Any:
         handler, method = continuation(handler_call_details), handler_call_details.method.rpartition("/")[2]
         if not handler or handler_call_details.method.startswith("/grpc.health.v1."):
             return handler
-        kind = "_".join(
-            ("unary", "stream")[s] for s in (handler.request_streaming, handler.response_streaming)
+        behaviour = (
+            handler.unary_unary or handler.unary_stream or handler.stream_unary or handler.stream_stream
         )
-        behaviour = getattr(handler, kind)
 
-        def unary(request: object, context: grpc.ServicerContext) -> object:
+        # Every request is taken as a stream. Otherwise gRPC would wait for its message before the gate.
+        def work(requests: Iterator[object], context: grpc.ServicerContext) -> Any:
+            timed = _timed(requests, context)
+            request = timed if handler.request_streaming else next(timed, None)
+            if request is None:
+                raise BadRequestError("the call has no request message")
+            return behaviour(request, context)
+
+        def unary(requests: Iterator[object], context: grpc.ServicerContext) -> object:
             with self._passing(method, context):
-                return behaviour(request, context)
+                return work(requests, context)
 
-        def stream(request: object, context: grpc.ServicerContext) -> Iterator[object]:
+        def stream(requests: Iterator[object], context: grpc.ServicerContext) -> Iterator[object]:
             with self._passing(method, context):
-                yield from behaviour(request, context)
+                yield from work(requests, context)
 
-        return getattr(grpc, f"{kind}_rpc_method_handler")(
-            stream if handler.response_streaming else unary,
-            handler.request_deserializer,
-            handler.response_serializer,
-        )
+        codecs = handler.request_deserializer, handler.response_serializer
+        if handler.response_streaming:
+            return grpc.stream_stream_rpc_method_handler(stream, *codecs)
+        return grpc.stream_unary_rpc_method_handler(unary, *codecs)
 
     @contextmanager
     def _passing(self, method: str, context: grpc.ServicerContext) -> Iterator[None]:
@@ -85,3 +95,15 @@ class Gate(grpc.ServerInterceptor):
             REQUESTS.labels(method, reason).inc()
             seconds = round(time.monotonic() - start, 3)
             note(audit, method, outcome=reason, peer=context.peer(), seconds=seconds, **touched)
+
+
+def _timed(requests: Iterator[object], context: grpc.ServicerContext) -> Iterator[object]:
+    while True:
+        (watchdog := threading.Timer(IDLE_S, context.cancel)).start()
+        try:
+            request = next(requests, None)
+        finally:
+            watchdog.cancel()
+        if request is None:
+            return
+        yield request

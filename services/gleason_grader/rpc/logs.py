@@ -12,6 +12,7 @@ from gleason_grader.errors import BadRequestError
 
 TRACE_HEADER = "x-request-id"
 TRACE = ContextVar("trace", default="")  # the id of the call that this work is for, in every service
+TRUSTED = ("gleason_grader", "audit", "dbos")  # other libraries may quote a file; DBOS sees only ids
 audit = logging.getLogger("audit")
 
 
@@ -21,7 +22,7 @@ class JsonLines(logging.Formatter):
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
             "level": record.levelname,
             "log": record.name,
-            "message": record.getMessage(),
+            "message": record.getMessage() if record.name.startswith(TRUSTED) else "(withheld)",
             "request_id": TRACE.get(),
             **getattr(record, "fields", {}),
         }

@@ -18,7 +18,7 @@ MAX_TILE_PX = 8192
 MAX_PLAIN_PX = 180_000_000  # in an image, or a strip of one, that has to be decoded whole
 TIFF_MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 NOT_TILED = f"over {MAX_PLAIN_PX // 10**6} megapixels and not in tiles; save it as a tiled TIFF"
-FILE_ELSEWHERE = re.compile(rb"(?im)^\W*(\w*File|FILE_\d+|MacroImage)\b[^=\n]*=.*[/\\]")
+FILE_ELSEWHERE = re.compile(rb"(?i)((?<!pro)file|macroimage)[^=\n]*=.*[/\\]")  # in a line of an index
 Image.MAX_IMAGE_PIXELS = None  # checked here instead
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Protocol
 
 CHUNK_BYTES = 2**20
+MAX_FILES = 10_000  # of one slide
 OWN_FOLDERS = ("uploads", "reports")
 
 

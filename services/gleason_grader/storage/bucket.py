@@ -9,11 +9,10 @@ from obstore.exceptions import BaseError, PermissionDeniedError, Unauthenticated
 from obstore.store import S3Store
 
 from gleason_grader.errors import BadRequestError, NoSuchFileError, TooLargeError, UnavailableError
-from gleason_grader.storage import CHUNK_BYTES, OWN_FOLDERS
+from gleason_grader.storage import CHUNK_BYTES, MAX_FILES, OWN_FOLDERS
 from gleason_grader.storage.scratch import Scratch
 
 PART_BYTES = 8 * 2**20  # S3 allows 10,000 parts
-MAX_FILES = 10_000  # of one slide
 
 
 class Bucket:

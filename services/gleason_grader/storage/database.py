@@ -92,7 +92,13 @@ def sqlite_in(folder: Path) -> str:
 
 class Database:
     def __init__(self, url: str) -> None:
-        self.engine = _engine(url)
+        try:
+            self.engine = _engine(url)
+            self.engine.connect().close()
+        except (sa.exc.OperationalError, ValueError) as error:
+            raise UnavailableError(
+                f"cannot open the database; check --database: {getattr(error, 'orig', '')}"
+            ) from error
         with self.begin() as db:
             sqlite = self.engine.name == "sqlite"  # replicas may start together
             db.exec_driver_sql("BEGIN IMMEDIATE" if sqlite else f"SELECT pg_advisory_xact_lock({SETUP_LOCK})")

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from gleason_grader.errors import GleasonError, SlideNotFoundError
 from gleason_grader.storage import Store
 from gleason_grader.storage.database import DAY_US, Database, holdings, now
-from gleason_grader.storage.uploads import MAX_UPLOAD_BYTES, NO_SUCH_UPLOAD, prefix_of, write_upload
+from gleason_grader.storage.uploads import NO_SUCH_UPLOAD, prefix_of, write_upload
 
 CONDEMNED = 0  # as a time of expiry: no case can take it any more
 SWEEP_BATCH = 200
@@ -20,7 +20,7 @@ SWEEP_BATCH = 200
 class Holdings:
     database: Database
     store: Store
-    max_upload_bytes: int = MAX_UPLOAD_BYTES
+    max_upload_bytes: int
 
     def upload(self, owner: str, chunks: Iterable[tuple[str, bytes]]) -> str:
         """Returns the id."""
@@ -57,8 +57,9 @@ class Holdings:
     def sweep(self) -> None:
         with self.database.begin() as db:
             condemn(db, holdings.c.expires.between(CONDEMNED + 1, now()))
-            query = sa.select(holdings.c.prefix).filter_by(expires=CONDEMNED).limit(SWEEP_BATCH)
-            prefixes = db.scalars(query).all()
+            query = sa.select(holdings.c.prefix).filter_by(expires=CONDEMNED)
+            # In no order, so that one that cannot be deleted does not hold up the rest for ever.
+            prefixes = db.scalars(query.order_by(sa.func.random()).limit(SWEEP_BATCH)).all()
         for prefix in prefixes:
             self._delete(prefix)
 

@@ -8,10 +8,8 @@ from itertools import accumulate, chain, groupby
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from gleason_grader.errors import BadRequestError, SlideNotFoundError, TooLargeError
-from gleason_grader.storage import Store
+from gleason_grader.storage import MAX_FILES, Store
 
-MAX_UPLOAD_BYTES = 32 * 2**30
-MAX_UPLOAD_FILES = 10_000
 MAX_NAME_BYTES = 250
 RESERVE_BYTES = 128 * 2**20  # uploads leave this free, so that accepted slides can finish and make room
 NO_SUCH_UPLOAD = "no such upload: it was graded, has expired or is in a case; upload the slide again"
@@ -31,8 +29,8 @@ def write_upload(store: Store, prefix: str, chunks: Iterable[tuple[str, bytes]],
         nonlocal size
         for name, chunk in pairs:
             size += len(chunk)
-            if size > max_bytes or len(names) > MAX_UPLOAD_FILES:
-                limit = f"{max_bytes / 2**30:g} GiB and {MAX_UPLOAD_FILES} files"
+            if size > max_bytes or len(names) > MAX_FILES:
+                limit = f"{max_bytes / 2**30:g} GiB and {MAX_FILES} files"
                 raise TooLargeError(f"an upload is limited to {limit}; give the slide by path")
             digest.update(name.encode() + chunk)
             yield chunk

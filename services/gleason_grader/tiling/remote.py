@@ -10,7 +10,7 @@ import grpc
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
-from gleason_grader.errors import CutOffError, UnavailableError
+from gleason_grader.errors import CutOffError, UnauthenticatedError, UnavailableError
 from gleason_grader.rpc.channel import Channel, Credentials
 from gleason_grader.rpc.logs import TRACE_HEADER
 from gleason_grader.rpc.status import calling
@@ -54,7 +54,7 @@ class RemoteTiling:
             return jpegs
 
         try:
-            with calling(self._channel.name):
+            with self._calling():
                 try:
                     yield stream(), pictures
                 except grpc.RpcError as error:
@@ -74,11 +74,19 @@ class RemoteTiling:
             call.code()  # wait for the end, so that the server counts it as one
 
     def check_source(self, source: SlideSource) -> None:
-        with calling(self._channel.name):
+        with self._calling():
             self._stub.CheckSource(CheckSourceRequest(source=source), CHECK_S, self._channel.metadata())
 
     def check_ready(self) -> None:
-        with calling(self._channel.name):
+        with self._calling():
             status = HealthStub(self._channel.grpc).Check(HealthCheckRequest(), timeout=5).status
         if status != HealthCheckResponse.SERVING:
             raise UnavailableError("the tiling service is not ready; check Triton")
+
+    @contextmanager
+    def _calling(self) -> Iterator[None]:
+        try:
+            with calling(self._channel.name):
+                yield
+        except UnauthenticatedError as error:  # which is no fault of grading's own caller
+            raise UnavailableError("tiling refuses the credentials of grading; tell the operator") from error
