@@ -6,7 +6,7 @@ from typing import cast
 import cv2
 import numpy as np
 
-from gleason_grader.arrays import Bytes, Floats
+from gleason_grader.arrays import Bytes, Floats, Mask
 from gleason_grader.pipelines.preprocessing import MARGIN_PX, Preprocessing
 from gleason_grader.slides.stains import DENSITY, is_stained
 from gleason_grader.training.crops import Crop
@@ -21,7 +21,9 @@ def augment(
     crop: Crop, donor: Crop, side_px: int, preprocessing: Preprocessing, rng: np.random.Generator
 ) -> tuple[Bytes, Bytes]:
     """A preprocessed tile of `side_px` in roughly the donor's colours, and its labels."""
-    crop = _match(crop, donor, rng) if rng.random() < 0.6 else crop
+    if rng.random() < 0.6:
+        crop = _match(crop, donor, rng)
+        crop = _match_detail(crop, donor, rng) if rng.random() < 0.7 else crop
     pixels, labels = _turn(crop, side_px + 2 * MARGIN_PX, rng)
     if rng.random() < 0.35:
         _cut(pixels, labels, rng)
@@ -45,6 +47,27 @@ def _match(crop: Crop, donor: Crop, rng: np.random.Generator) -> Crop:
     )
     table = (levels + rng.uniform(0.5, 1) * (matched - levels)).T.astype(np.uint8, order="C")[:, None]
     return replace(crop, pixels=cast(Bytes, cv2.LUT(crop.pixels, table)), colours=donor.colours)
+
+
+def _match_detail(crop: Crop, donor: Crop, rng: np.random.Generator) -> Crop:
+    """Give the two finest scales the donor's contrast and colours. They tell scanners apart, too."""
+    stained = [is_stained(one.pixels[::4, ::4]) for one in (crop, donor)]
+    if min(mask.sum() for mask in stained) < 300:
+        return crop
+
+    def bands(pixels: Bytes) -> list[Floats]:
+        fine = cv2.GaussianBlur(pixels.astype(np.float32), (0, 0), 0.8)
+        return [pixels - fine, fine - cv2.GaussianBlur(fine, (0, 0), 2.2)]
+
+    def spread(band: Floats, mask: Mask, power: float) -> Floats:
+        variances, axes = np.linalg.eigh(np.cov(band[::4, ::4][mask].T) + 0.3 * np.eye(3))
+        return cast(Floats, axes * variances**power @ axes.T)
+
+    pixels, share = crop.pixels.astype(np.float32), rng.uniform(0.5, 1)
+    for own, wanted in zip(bands(crop.pixels), bands(donor.pixels), strict=True):
+        change = spread(wanted, stained[1], 0.5) @ spread(own, stained[0], -0.5) - np.eye(3)
+        pixels += cv2.transform(own, share * change)
+    return replace(crop, pixels=pixels.clip(0, 255).astype(np.uint8))
 
 
 def _turn(crop: Crop, side_px: int, rng: np.random.Generator) -> tuple[Bytes, Bytes]:

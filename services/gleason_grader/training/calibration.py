@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
+from scipy.optimize import minimize
+from scipy.special import log_softmax
 from sklearn.model_selection import GroupKFold
 from sklearn.svm import LinearSVC
 
@@ -13,7 +14,7 @@ from gleason_grader.arrays import Floats, Ints
 from gleason_grader.errors import DataError
 from gleason_grader.pipelines.judgement import UNFAMILIAR_SHARE, cell_map
 from gleason_grader.pipelines.manifest import Manifest
-from gleason_grader.pipelines.refiner import Refiner, features
+from gleason_grader.pipelines.refiner import Pattern, Refiner, features
 from gleason_grader.scoring.floor import PATTERNS, Floor
 from gleason_grader.scoring.rules import score
 from gleason_grader.training.crops import balance
@@ -26,19 +27,25 @@ PRIORS = np.array([0.55, 0, 0, 0.2, 0.2, 0.05])  # by pattern: most of any biops
 PENALTIES = (1, 10, 100, 1000)  # C, for weights that sum to 1
 # Up to a third of a 0.5 mm focus across a core, so that no choice can hide one.
 FLOORS_MM2 = (0.02, 0.035, 0.05, 0.075, 0.1)
-FOCI_MM2 = (0.01, 0.015, 0.02)  # a few small glands
+FOCI_MM2 = (0.01, 0.015)  # a few small glands: any more, and a small cancer can read as benign
 SURE = (0, 0.6, 0.7, 0.8)
 JITTER = (0.7, 0.85, 1, 1.2, 1.4)
 # Further costs: of calling a cancer plain benign, and benign carcinoma. Calling benign suspicious costs 1.
 MISSED_CANCER, FALSE_CANCER = 10, 3
 STRAY_SHARE = 1 / 3  # of a floor that is a share: benign tissue must stay well under it
+# Of benign cells, that a logistic refiner may call cancer. Coarse masks would otherwise push it further.
+MAX_STRAYS = 0.03
+OFFSET_PENALTY = 0.01  # it keeps the offset of a pattern with few examples near zero
 FALSE_ALARMS = 0.05  # the share of held-out slides that would be called unfamiliar
 
 
 def calibrate(held_out: Sequence[HeldOut], plain: Manifest, recipe: Recipe) -> Manifest:
     """`plain` is the manifest of the networks alone."""
     cells = Cells.sample(held_out, plain, recipe)
-    refiner = fit_refiner(cells, recipe)
+    if recipe.refiner == "logistic":
+        refiner = _cautious(fit_logistic(cells, plain.patterns), cells, MAX_STRAYS)
+    else:
+        refiner = fit_svm(cells)
     if recipe.floor_share:
         refiner = _cautious(refiner, cells, STRAY_SHARE * recipe.floor_share)
     manifest = plain.model_copy(update={"refiner": refiner})
@@ -84,20 +91,29 @@ class Cells:
         return cls(np.concatenate(rows, dtype=float), patterns, weights / weights.sum(), groups)
 
 
-def fit_refiner(cells: Cells, recipe: Recipe) -> Refiner:
-    """A linear SVM or logistic regression, its penalty cross-validated over groups of slides."""
+def fit_logistic(cells: Cells, patterns: Sequence[Pattern]) -> Refiner:
+    """One temperature, and an offset for each pattern. More freedom fits the sites at hand, and no other."""
+    truth = np.equal.outer(cells.patterns, patterns)
+
+    def loss(values: Floats) -> float:
+        likelihood = log_softmax(values[0] * cells.features + np.r_[0, values[1:]], axis=1)[truth]
+        return float(OFFSET_PENALTY * values[1:] @ values[1:] - cells.weights @ likelihood)
+
+    scale, *offsets = minimize(loss, np.eye(len(patterns))[0]).x.round(4).tolist()
+    weights = (scale * np.eye(len(patterns))).tolist()
+    return Refiner(kind="logistic", patterns=tuple(patterns), weights=weights, intercepts=(0, *offsets))
+
+
+def fit_svm(cells: Cells) -> Refiner:
+    """A linear SVM, its penalty cross-validated over groups of slides."""
 
     def fitted(penalty: float, rows: Ints) -> Refiner:
-        model = (
-            LinearSVC(C=penalty, dual=False)
-            if recipe.refiner == "svm"
-            else LogisticRegression(C=penalty, solver="newton-cg")
-        )
+        model = LinearSVC(C=penalty, dual=False)
         model.fit(cells.features[rows], cells.patterns[rows], cells.weights[rows])
         table = np.c_[model.coef_, model.intercept_].round(5)
         table = np.vstack([-table, table]) / 2 if len(table) == 1 else table  # two classes come as one row
         return Refiner(
-            kind=recipe.refiner,
+            kind="svm",
             patterns=model.classes_.tolist(),
             weights=table[:, :-1].tolist(),
             intercepts=table[:, -1].tolist(),
@@ -122,7 +138,8 @@ def _cautious(refiner: Refiner, cells: Cells, strays: float) -> Refiner:
     """Lean toward benign until only that share of benign cells is called cancer."""
     benign = cells.patterns == 0
     scores = np.log(refiner.probabilities(cells.features[benign]))
-    lead = np.quantile(scores[:, 1:].max(axis=1) - scores[:, 0], 1 - strays)
+    cancer = np.logaddexp.reduce(scores[:, 1:], 1) if refiner.kind == "logistic" else scores[:, 1:].max(1)
+    lead = np.quantile(cancer - scores[:, 0], 1 - strays)
     first, *rest = refiner.intercepts
     return refiner.model_copy(update={"intercepts": (round(first + max(0, float(lead)), 5), *rest)})
 

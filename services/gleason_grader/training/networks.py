@@ -13,9 +13,8 @@ from gleason_grader.training.pyramid import Pyramid
 from gleason_grader.training.recipes import Recipe
 
 DENSE_REDUCTIONS = (8, 16)  # middle stages travel between laboratories better than the last, and cost less
-# For each dense network: the channels it sees, and the mean and spread of their logarithm in H&E. Eosin
-# hardly absorbs red, so that channel shows nuclei alone, and alike in pale and dark slides.
-VIEWS = {"colour": ([0, 1, 2], -0.55, 0.4), "nuclei": ([0, 0, 0], -0.32, 0.28)}
+LOG_MEAN, LOG_SPREAD = -0.55, 0.4  # of the logarithm of H&E's pixels
+MIXED_LAYERS, MIXED_SHARE = (1, 2), 0.6  # which of the backbone's modules, and in what share of the steps
 
 
 class Head(nn.Sequential):
@@ -39,13 +38,26 @@ class DenseNetwork(nn.Module):
         self.head, self.network = Head(sum(self.backbone.feature_info.channels()), recipe), network
         for layer in list(self.backbone.children())[: recipe.frozen_layers]:
             layer.requires_grad_(False)
+        for index in MIXED_LAYERS:
+            list(self.backbone.children())[index].register_forward_hook(_mix_styles)
 
     def forward(self, logarithm: Tensor) -> Tensor:
-        channels, mean, spread = VIEWS[self.network.name]
-        fine, coarse = self.backbone(((logarithm[..., channels] - mean) / spread).permute(0, 3, 1, 2))
+        fine, coarse = self.backbone(((logarithm - LOG_MEAN) / LOG_SPREAD).permute(0, 3, 1, 2))
         features = torch.cat([functional.avg_pool2d(fine, 2), coarse], dim=1)[..., 1:-1, 1:-1]
         side, stride = (px // DENSE_REDUCTIONS[-1] for px in (self.network.patch_px, self.network.stride_px))
         return torch.as_tensor(self.head(functional.avg_pool2d(features, side - 2, stride)))
+
+
+def _mix_styles(layer: nn.Module, _: object, features: Tensor) -> Tensor:
+    """Move each feature's mean and spread toward another tile's, which hides its site (Zhou et al. 2021)."""
+    if not layer.training or torch.rand(1) > MIXED_SHARE:
+        return features
+    mean = features.detach().mean((2, 3), keepdim=True).float()
+    spread = ((features.detach() - mean).square().mean((2, 3), keepdim=True) + 1e-5).sqrt()
+    share = torch.rand_like(mean[:, :1])
+    gain = spread.lerp(spread.roll(1, 0), share) / spread
+    offset = mean.lerp(mean.roll(1, 0), share) - mean * gain
+    return torch.addcmul(offset.to(features.dtype), features, gain.to(features.dtype))
 
 
 class Dense(nn.Module):

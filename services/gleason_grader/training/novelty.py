@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
 
 from gleason_grader.training.batches import Batch
-from gleason_grader.training.networks import Networks, Patchwise
+from gleason_grader.training.networks import Dense, Networks, Patchwise
 from gleason_grader.training.pyramid import Pyramid
 
 MAX_FEATURES = 192
@@ -35,8 +35,12 @@ class Served(nn.Module):
 
     def forward(self, tiles: Tensor) -> list[Tensor]:
         logits, features = self.look(tiles)
+        probabilities = [one.permute(0, 2, 3, 1).softmax(-1) for one in logits]
+        if isinstance(self.model, Dense):  # a second look, mirrored, evens out stray calls
+            (mirrored,) = self.model(tiles.flip(1, 2).transpose(1, 2))
+            probabilities = [(probabilities[0] + mirrored.permute(0, 3, 2, 1).flip(1, 2).softmax(-1)) / 2]
         novelty = self.whiten(features).square().mean(dim=1, keepdim=True)
-        return [*(one.permute(0, 2, 3, 1).softmax(-1) for one in logits), novelty.permute(0, 2, 3, 1)]
+        return [*probabilities, novelty.permute(0, 2, 3, 1)]
 
 
 @torch.no_grad()

@@ -44,15 +44,12 @@ RECIPES = {
         backbone="convnext_pico.d1_in1k",
         frozen_layers=3,
         geometry=Geometry(
-            mpp=1.0,
-            networks=tuple(
-                Network(name=name, patch_px=160, stride_px=32, vote_px=96) for name in ("colour", "nuclei")
-            ),
+            mpp=1.0, networks=(Network(name="colour", patch_px=160, stride_px=32, vote_px=96),)
         ),
         classes=("benign", "gp3", "gp4", "gp5"),
         refiner="logistic",
         rule=Rule.NEEDLE_BIOPSY,
-        steps=900,
+        steps=1400,
         learning_rate=3e-4,
         hidden_benign=0.1,
     ),
