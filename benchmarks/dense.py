@@ -1,21 +1,20 @@
-"""Dense evaluation against batched patches at 75% overlap: `python -m benchmarks.dense [SLIDE]`.
+"""Dense evaluation against batched patches at 75% overlap.
 
 Both run the same weights on ONNX Runtime, on one thread. Only the networks are timed: the best of three.
 """
 
-import sys
 import timeit
-from pathlib import Path
 
 import numpy as np
 
+from benchmarks.measuring import row, table
 from benchmarks.patchwise import PatchNetwork
 from gleason_grader.inference.embedded import EmbeddedModel
 from gleason_grader.pipelines.repository import load_pipeline
 from gleason_grader.slides.slide import open_slide
 from gleason_grader.slides.synthetic import draw_core
 from gleason_grader.slides.tissue import find_tissue
-from gleason_grader.tiling.tiler import TILE_PX, batches
+from gleason_grader.tiling.tiler import TILE_PX, batches, in_whole_steps
 
 pipeline = load_pipeline("pyramid")
 geometry = pipeline.manifest.geometry
@@ -37,14 +36,13 @@ def compare(title, tiles, image, wanted):
             one(image, stride_px(one), chosen)
 
     fast, slow = (min(timeit.repeat(run, number=1, repeat=3)) for run in (run_dense, run_patches))
-    print(f"{title}: patches {slow:.2f} s, dense {fast:.2f} s, {slow / fast:.1f}×")
+    row(title, slow, fast, slow / fast)
 
 
 def on_slide(path):
     """Dense pays for its halos and the glass in its tiles; patches run only where centred on tissue."""
     with open_slide(path) as slide:
-        cells = find_tissue(slide, geometry.cell_um).states > 0
-        cells = np.pad(cells, [(0, -side % (geometry.step_px // geometry.cell_px)) for side in cells.shape])
+        cells = in_whole_steps(find_tissue(slide, geometry.cell_um).states, geometry) > 0
         tiles = [
             np.stack(
                 [slide.read(b.scaled(geometry.cell_px).grown(geometry.halo_px), geometry.mpp) for b in boxes]
@@ -58,11 +56,11 @@ def on_slide(path):
         centres = (np.arange(half, side - half + 1, stride_px(one)) for side in image.shape[:2])
         wanted.append(cells[np.ix_(*(at // geometry.cell_px for at in centres))])
     waste = sum(batch[..., 0].size for batch in tiles) / (cells.sum() * geometry.cell_px**2)
-    compare(f"{path.name}, tiles of {waste:.2f}× the tissue", tiles, image, wanted)
+    compare(f"A fragment, in tiles of {waste:.2f}× the tissue", tiles, image, wanted)
 
 
-if __name__ == "__main__":
+def dense_against_patches(path):
+    table("The pyramid's networks on one thread", "Input", "Patches, s", "Dense, s", "Ratio")
     tile = np.tile(draw_core()[800:1312, 2200:2712], (4, 4, 1))
-    compare("2048 px tile", [tile[None]], tile, [None] * 3)
-    for argument in sys.argv[1:]:
-        on_slide(Path(argument))
+    compare("A 2048 px tile", [tile[None]], tile, [None] * 3)
+    on_slide(path)

@@ -7,22 +7,26 @@ from onnx import helper
 
 from gleason_grader.inference import INPUT
 from gleason_grader.inference.embedded import EmbeddedModel
+from gleason_grader.training.graphs import widened
 
 BATCH = 8
 
 
-class PatchNetwork:
+def patch_graph(pipeline, network):
     """One network cut out of a pipeline's graph, with the same weights, that takes bare patches."""
+    whole = onnx.shape_inference.infer_shapes(widened(pipeline.weights()))
+    model = onnx.utils.Extractor(whole).extract_model([INPUT], [network.name])
+    for node in model.graph.node:  # the dense graph crops the largest halo down to this network's
+        if node.op_type == "Slice":
+            node.CopyFrom(helper.make_node("Identity", node.input[:1], node.output))
+    return (
+        onnx.utils.Extractor(model).extract_model([INPUT], [network.name]).SerializeToString()
+    )  # less the unused
 
+
+class PatchNetwork:
     def __init__(self, pipeline, network):
-        self.network = network
-        whole = onnx.shape_inference.infer_shapes(onnx.load_from_string(pipeline.weights()))
-        model = onnx.utils.Extractor(whole).extract_model([INPUT], [network.name])
-        for node in model.graph.node:  # the dense graph crops the largest halo down to this network's
-            if node.op_type == "Slice":
-                node.CopyFrom(helper.make_node("Identity", node.input[:1], node.output))
-        model = onnx.utils.Extractor(model).extract_model([INPUT], [network.name])  # less what is now unused
-        self.model = EmbeddedModel(model.SerializeToString())
+        self.network, self.model = network, EmbeddedModel(patch_graph(pipeline, network))
 
     def __call__(self, image, stride_px, wanted=None):
         """[row, column, class] for patches `stride_px` apart; zeros where `wanted` is false."""

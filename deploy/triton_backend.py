@@ -1,5 +1,6 @@
 """ONNX Runtime as a Python backend of Triton, for hosts that lack the native one."""
 
+import json
 import os
 from pathlib import Path
 
@@ -10,7 +11,8 @@ import triton_python_backend_utils as triton
 class TritonPythonModel:
     def initialize(self, args: dict[str, str]) -> None:
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = len(os.sched_getaffinity(0))
+        instances = json.loads(args["model_config"])["instance_group"][0]["count"]  # two, by default
+        options.intra_op_num_threads = max(1, len(os.sched_getaffinity(0)) // instances)
         options.enable_mem_pattern = False
         # Spinning would take the cores from the tiling service beside it.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")

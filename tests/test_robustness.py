@@ -1,11 +1,9 @@
 """The default pipeline on real tissue that has been turned, restained, saved again, or spoiled."""
 
-import os
-
 import cv2
 import numpy as np
 import pytest
-from making import write_dicom, write_ome, write_tiff
+from making import SLOW, write_dicom, write_ome, write_tiff
 from PIL import Image
 
 from gleason_grader import Finding, GleasonError
@@ -155,7 +153,7 @@ def intact(tmp_path_factory, drawing, grader):
     return [(path, grader.grade(path, mpp=1.0).tissue_area_mm2) for path in paths]
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("GLEASON_TEST_CORRUPTIONS", 25))))
+@pytest.mark.parametrize("seed", range(500 if SLOW else 25))
 def test_damaged_file_is_refused_or_loses_no_tissue_unreported(intact, grader, tmp_path, capfd, seed):
     rng, (path, tissue_mm2) = np.random.default_rng(seed), intact[seed % len(intact)]
     content = bytearray(path.read_bytes())

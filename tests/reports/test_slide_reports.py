@@ -48,8 +48,8 @@ def tumours(files):
 def test_report_of_a_real_biopsy_can_be_clicked_through(data, page, tmp_path, name, flags):
     assert gleason("grade", data / "biopsies" / name, "--out", tmp_path, *flags).returncode == 0
     page.goto(next(tmp_path.glob("*/report.html")).as_uri())
-    group = json.loads(next(tmp_path.glob("*/result.json")).read_text())["grade_group"]
-    assert page.inner_text("h1").endswith(f"ISUP grade group {group}")
+    group = json.loads(next(tmp_path.glob("*/result.json")).read_text()).get("grade_group")
+    assert page.inner_text("h1").endswith(f"ISUP grade group {group}" if group else "Suspicious")
     seen = [page.locator("#viewer").screenshot()]
 
     def changes(action):

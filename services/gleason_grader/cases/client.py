@@ -30,13 +30,13 @@ class Cases:
     def __init__(
         self, server: str, *, credentials: Credentials | None = None, timeout_s: float = 3600
     ) -> None:
-        self._client, self._timeout_s = Client(server, credentials, timeout_s), timeout_s
+        self._client, self._timeout_s = Client(server, credentials, timeout_s, PASSING), timeout_s
         self._channel = self._client.channel
         self._stub = CaseServiceStub(self._channel.grpc)
 
     def upload(self, slide: str | PathLike[str], mpp: float | None = None) -> SlideSource:
         """Send a slide's files. Name what this returns as a source, within a day."""
-        return SlideSource(upload_id=self._client.upload(Path(slide), self._timeout_s, PASSING), mpp=mpp)
+        return SlideSource(upload_id=self._client.upload(Path(slide)), mpp=mpp)
 
     def submit(self, order: wire.Order, request_id: str | None = None) -> wire.Case:
         """The same `request_id` and content give the same case, even if the slides were uploaded again."""
@@ -97,7 +97,7 @@ class Cases:
                 reply.chunk for reply in self._stub.DownloadFile(request, timeout_s, self._channel.metadata())
             )
 
-        (content,) = self._channel.patiently(whole, self._timeout_s, PASSING)
+        (content,) = self._channel.patiently(whole, self._timeout_s)
         return content
 
     def close(self) -> None:
@@ -115,6 +115,6 @@ class Cases:
     def _call(self, method: str, **fields: object) -> Any:
         request, call = getattr(wire, f"{method}Request")(**fields), getattr(self._stub, method)
         (reply,) = self._channel.patiently(
-            lambda left_s: [call(request, left_s, self._channel.metadata())], self._timeout_s, PASSING
+            lambda left_s: [call(request, left_s, self._channel.metadata())], self._timeout_s
         )
         return reply

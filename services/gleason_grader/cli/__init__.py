@@ -7,9 +7,10 @@ from gleason_grader.cli.cases import cases
 from gleason_grader.cli.doctor import doctor
 from gleason_grader.cli.evaluate import evaluate
 from gleason_grader.cli.grade import demo, grade
+from gleason_grader.cli.load import load
 from gleason_grader.cli.repository import pipelines, repository
 from gleason_grader.cli.serve import serve, tile
-from gleason_grader.cli.train import train
+from gleason_grader.cli.train import quantize, train
 from gleason_grader.errors import GleasonError
 
 
@@ -23,7 +24,21 @@ class Commands(click.Group):
 
 @click.group(
     cls=Commands,
-    commands=[grade, case, cases, demo, serve, tile, pipelines, repository, evaluate, train, doctor],
+    commands=[
+        grade,
+        case,
+        cases,
+        demo,
+        serve,
+        tile,
+        pipelines,
+        repository,
+        load,
+        evaluate,
+        train,
+        quantize,
+        doctor,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(package_name="gleason-grader")

@@ -43,11 +43,9 @@ def grade_slides(
     from gleason_grader.grading.api import Grader
     from gleason_grader.grading.result import to_json
     from gleason_grader.reports.table import to_csv
-    from gleason_grader.slides.files import printable, slides_in
+    from gleason_grader.slides.files import named_slides, printable
 
-    # A folder with no slide stays in the list, to fail with its cause.
-    paths = [path for given in slides for path in (slides_in(given) if given.is_dir() else []) or [given]]
-    outcomes = []
+    paths, outcomes = named_slides(slides), []
     with Grader(server, credentials=credentials, models=models, threads=threads) as grader:
         for number, path in enumerate(paths, 1):
             outcome = Batch(grader, pipeline, out).grade(

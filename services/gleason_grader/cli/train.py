@@ -1,6 +1,8 @@
-"""`gleason train`."""
+"""`gleason train` and `gleason quantize`."""
 
 import re
+import shutil
+import tempfile
 from collections import Counter
 from collections.abc import Sequence
 from importlib.util import find_spec
@@ -44,17 +46,9 @@ def train(
     **changes: object,
 ) -> None:
     """Train a pipeline on labelled slides and patches. Run it again to resume."""
-    if not find_spec("torch"):
-        raise click.ClickException(
-            "training needs the `train` extra: in the checkout, pip install '.[train]'"
-        )
-    from gleason_grader.pipelines.manifest import NAME
+    _check(out)
     from gleason_grader.training.sources import find_sources
 
-    if not re.fullmatch(NAME, out.name):
-        raise click.UsageError(
-            "the last part of --out names the pipeline: use letters, digits, '.', '_', '-'"
-        )
     sources, problems = find_sources(data)
     for problem in problems:
         click.echo(problem, err=True)
@@ -77,3 +71,46 @@ def train(
     if "not_validated" in figures:
         click.echo(f"Not validated: {figures['not_validated']}")
     click.echo(f"Use it with: gleason grade SLIDE --models {out.parent} --pipeline {out.name}")
+
+
+@click.command()
+@click.argument("slides", nargs=-1, required=True, type=options.PATH)
+@click.option("--out", required=True, type=options.NEW_FOLDER, help="The new pipeline's folder: MODELS/NAME.")
+@click.option("--precision", type=click.Choice(["int8", "half"]), default="int8", help="For a CPU, or a GPU.")
+@options.pipeline
+@options.models
+def quantize(
+    slides: Sequence[Path], out: Path, precision: str, pipeline: str | None, models: Path | None
+) -> None:
+    """Make a faster copy of a pipeline. It is kept only if it grades SLIDES as the original does."""
+    _check(out)
+    from gleason_grader.pipelines.repository import load_pipeline
+    from gleason_grader.slides.files import named_slides
+    from gleason_grader.training.precision import reduced
+
+    if out.exists():
+        raise click.UsageError("--out exists; name a new folder")
+    with tempfile.TemporaryDirectory() as scratch:
+        paths = named_slides(slides)
+        lower, agreement = reduced(load_pipeline(pipeline, models), precision, paths, Path(scratch, out.name))
+        click.echo(
+            f"The finding or score changed on {len(agreement.changed_slides)} of {len(paths)} slides, "
+            f"and the class of {agreement.changed_cells / agreement.cells:.2%} of the tissue."
+        )
+        for slide in agreement.changed_slides:
+            click.echo(f"  {slide}")
+        if not agreement.holds:
+            raise click.ClickException("that is too much, so it was not kept; use the pipeline as it is")
+        shutil.copytree(lower.folder, out)
+    click.echo(f"Use it with: gleason grade SLIDE --models {out.parent} --pipeline {out.name}")
+
+
+def _check(out: Path) -> None:
+    from gleason_grader.pipelines.manifest import NAME
+
+    if not find_spec("torch"):
+        raise click.ClickException("this needs the `train` extra: in the checkout, pip install '.[train]'")
+    if not re.fullmatch(NAME, out.name):
+        raise click.UsageError(
+            "the last part of --out names the pipeline: use letters, digits, '.', '_', '-'"
+        )

@@ -18,25 +18,29 @@ if TYPE_CHECKING:
 
 
 class Client:
-    def __init__(self, address: str, credentials: Credentials | None, timeout_s: float) -> None:
-        self.channel, self._timeout_s = Channel(address, credentials, f"the server at {address}"), timeout_s
+    def __init__(
+        self,
+        address: str,
+        credentials: Credentials | None,
+        timeout_s: float,
+        passing: tuple[type[GleasonError], ...] = (BusyError,),
+    ) -> None:
+        """Calls are tried again after `passing` errors."""
+        self.channel = Channel(address, credentials, f"the server at {address}", passing)
         self._stub, self._metadata = GradingServiceStub(self.channel.grpc), self.channel.metadata()
+        self._timeout_s = timeout_s
 
-    def upload(
-        self, path: Path, patience_s: float, passing: tuple[type[GleasonError], ...] = (BusyError,)
-    ) -> str:
+    def upload(self, path: Path) -> str:
         parts = parts_of(slide_file(path))
         (reply,) = self.channel.patiently(
-            lambda left_s: [self._stub.UploadSlide(_chunks(parts), left_s, self._metadata)],
-            patience_s,
-            passing,
+            lambda left_s: [self._stub.UploadSlide(_chunks(parts), left_s, self._metadata)], self._timeout_s
         )
         return str(reply.upload_id)
 
     def grade(self, path: Path, request: wire.GradeSlideRequest) -> "Updates":
         """Upload the slide, and make it the source of the request."""
         deadline = time.monotonic() + self._timeout_s
-        request.source.upload_id = self.upload(path, self._timeout_s)
+        request.source.upload_id = self.upload(path)
         yield from self.channel.patiently(
             lambda left_s: self._stub.GradeSlide(request, left_s, self._metadata), deadline - time.monotonic()
         )

@@ -26,6 +26,8 @@ class EmbeddedModel:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # callers run a tile on each core, which scales better
         options.enable_mem_pattern = False  # a plan for each shape of tile would only hold memory
+        # On CPUs with no VNNI, 8-bit products would otherwise overflow.
+        options.add_session_config_entry("session.x64quantprecision", "1")
         providers: list[object] = ["CPUExecutionProvider"]
         if has_gpu():
             onnxruntime.preload_dlls()

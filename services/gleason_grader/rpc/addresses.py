@@ -4,7 +4,7 @@ import ipaddress
 
 from gleason_grader.errors import BadRequestError
 
-# Spread calls over all of a name's addresses, find a restarted server soon, and notice one that vanished.
+# Spread calls over all of a name's addresses, and find a restarted server soon.
 CHANNEL_OPTIONS = [
     ("grpc.lb_policy_name", "round_robin"),
     ("grpc.max_reconnect_backoff_ms", 3_000),

@@ -17,7 +17,8 @@ from gleason_grader.rpc.addresses import CHANNEL_OPTIONS, is_loopback
 from gleason_grader.rpc.logs import TRACE, TRACE_HEADER
 from gleason_grader.rpc.status import calling
 
-KEEPALIVE_MS = 30_000
+# Notice a peer that vanished. By default, pings stop after two while a stream is quiet.
+KEEPALIVE = [("grpc.keepalive_time_ms", 30_000), ("grpc.http2.max_pings_without_data", 0)]
 FIRST_PAUSE_S, LONGEST_PAUSE_S = 0.25, 10
 DOWN_S = 120  # enough for a restart; after that, the address is more likely wrong
 T = TypeVar("T")
@@ -39,14 +40,20 @@ class Credentials:
 
 
 class Channel:
-    def __init__(self, address: str, credentials: Credentials | None, name: str) -> None:
+    def __init__(
+        self,
+        address: str,
+        credentials: Credentials | None,
+        name: str,
+        passing: tuple[type[GleasonError], ...] = (),
+    ) -> None:
         given = credentials or Credentials()
-        self.name, self._token = name, (given.token or "").strip()
+        self.name, self._passing, self._token = name, passing, (given.token or "").strip()
         if bool(given.cert) != bool(given.key):
             raise BadRequestError("a certificate and its key go together; give both --cert and --key")
         if not (self._token.isascii() and self._token.isprintable()):
             raise BadRequestError("the token has odd characters; copy it again")
-        options = [*CHANNEL_OPTIONS, ("grpc.keepalive_time_ms", KEEPALIVE_MS)]
+        options = [*CHANNEL_OPTIONS, *KEEPALIVE]
         if given.ca or given.cert or (self._token and not is_loopback(address) and not given.behind_mesh):
             tls = grpc.ssl_channel_credentials(*map(read_pem, (given.ca, given.key, given.cert)))
             self.grpc = grpc.secure_channel(address, tls, options)
@@ -57,12 +64,7 @@ class Channel:
         pairs = ("authorization", self._token and f"Bearer {self._token}"), (TRACE_HEADER, TRACE.get())
         return tuple(pair for pair in pairs if pair[1])
 
-    def patiently(
-        self,
-        call: Callable[[float], Iterable[T]],
-        patience_s: float,
-        passing: tuple[type[GleasonError], ...] = (BusyError,),
-    ) -> Iterator[T]:
+    def patiently(self, call: Callable[[float], Iterable[T]], patience_s: float) -> Iterator[T]:
         """Call again after each passing error, for `patience_s`. `call` takes the seconds that are left."""
         pause_s, deadline, down_until = FIRST_PAUSE_S, time.monotonic() + patience_s, math.inf
         while True:
@@ -70,7 +72,7 @@ class Channel:
                 with calling(self.name):
                     yield from call(deadline - time.monotonic())
                 return
-            except passing as error:
+            except self._passing as error:
                 first, now = pause_s == FIRST_PAUSE_S, time.monotonic()
                 pause_s = LONGEST_PAUSE_S if isinstance(error, StoreFullError) else pause_s
                 down_until = (

@@ -15,7 +15,7 @@ from grpc_reflection.v1alpha import reflection
 
 from gleason_grader.errors import BadRequestError
 from gleason_grader.rpc.access import Access
-from gleason_grader.rpc.channel import KEEPALIVE_MS
+from gleason_grader.rpc.channel import KEEPALIVE
 from gleason_grader.rpc.gate import Gate
 from gleason_grader.rpc.health import Health
 
@@ -26,8 +26,8 @@ DRAIN_S = 60
 OPTIONS = [
     ("grpc.so_reuseport", 0),  # or a second server on the port would silently take half the calls
     ("grpc.max_connection_age_ms", 60_000),  # callers then look the name up again, and find new replicas
-    ("grpc.keepalive_time_ms", 2 * KEEPALIVE_MS),
-    ("grpc.http2.min_ping_interval_without_data_ms", KEEPALIVE_MS // 3),
+    *KEEPALIVE,
+    ("grpc.http2.min_ping_interval_without_data_ms", 10_000),  # or it hangs up on a caller that pings
     ("grpc.http2.bdp_probe", 0),  # or each upload that waits to be refused could buffer many MiB
     ("grpc.http2.lookahead_bytes", 2**20),
 ]

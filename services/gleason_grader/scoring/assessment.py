@@ -28,34 +28,24 @@ def assess(
         cells[gradable], patterns[gradable], cancer[gradable] >= floor.probability, core_of[gradable]
     )
     is_malignant, counted = gradable & (patterns > 0), malignant.counted(floor)
-    hidden, reasons = list(hiding_places(cells, states)), []
+    reasons: list[Reason] = []
 
     if counted.any() and cells.depths_um(fill_holes=True)[is_malignant][counted].max() <= EDGE_UM:
         message = f"What looks malignant lies only within {EDGE_UM} µm of the tissue's edge."
         reasons.append(Reason(Code.ONLY_AT_EDGE, message, malignant.cells[counted].largest()))
         counted[:] = False
     if areas := malignant.areas_mm2(counted):
-        finding = Finding.CARCINOMA
         reasons += [
             *near_boundary(malignant, areas, floor, rule),
             *_under_floor(malignant, areas, floor, rule),
             *_further_foci(malignant, counted, areas, floor, rule),
             *_about_rules(areas, rule),
         ]
-    else:
-        if not reasons and (focus := malignant.coherent(floor, malignant.patterns > 0)):
-            message = (
-                f"A focus of {focus.area_mm2:.3f} mm² looks malignant, but no pattern reaches the floor."
-            )
-            reasons.append(Reason(Code.FOCUS_UNDER_FLOOR, message, focus))
-        finding = Finding.SUSPICIOUS if reasons or hidden else Finding.BENIGN
-    if finding is Finding.BENIGN and cells[gradable].area_mm2 < MIN_CORE_MM2:
-        finding, reasons = Finding.NOT_GRADABLE, [*unsuitable(Code.NO_TISSUE).reasons]
-    if gradable.mean() < 0.5 and not areas:
-        finding = Finding.NOT_GRADABLE
-        reasons[:0] = unsuitable(
-            Code.TOO_BLURRED if (states == State.BLUR).mean() > 0.25 else Code.MOSTLY_EXCLUDED
-        ).reasons
+    elif not reasons and (focus := malignant.coherent(floor, malignant.patterns > 0)):
+        message = f"A focus of {focus.area_mm2:.3f} mm² looks malignant, but no pattern reaches the floor."
+        reasons.append(Reason(Code.FOCUS_UNDER_FLOOR, message, focus))
+    reasons += hiding_places(cells, states)
+    finding, why_not = _finding(bool(areas), bool(reasons), states, cells.cell_mm2)
 
     tumour = is_malignant.copy()
     tumour[is_malignant] = counted
@@ -70,13 +60,27 @@ def assess(
     return Assessment(
         finding=finding,
         tissue_mm2=cells[gradable].area_mm2,
-        reasons=(*reasons, *hidden),
+        reasons=(*(unsuitable(why_not).reasons if why_not else ()), *reasons),
         score=score(areas, rule) if areas else None,
         areas_mm2=areas,
         excluded_mm2=exclusions(cells, states),
         cores=tuple(cores),
         counted=tumour,
     )
+
+
+def _finding(tumour: bool, doubt: bool, states: Bytes, cell_mm2: float) -> tuple[Finding, Code | None]:
+    """And why, if it is not gradable."""
+    if tumour:
+        return Finding.CARCINOMA, None
+    if (states == State.TISSUE).mean() < 0.5:
+        blurred = (states == State.BLUR).mean() > 0.25
+        return Finding.NOT_GRADABLE, Code.TOO_BLURRED if blurred else Code.MOSTLY_EXCLUDED
+    if doubt:
+        return Finding.SUSPICIOUS, None
+    if (states == State.TISSUE).sum() * cell_mm2 < MIN_CORE_MM2:
+        return Finding.NOT_GRADABLE, Code.NO_TISSUE
+    return Finding.BENIGN, None
 
 
 def _core(cells: Cells, gradable: Mask, tumour: Mask, areas: Mapping[int, float], rule: Rule) -> Core:

@@ -25,12 +25,11 @@ class Axis:
     @classmethod
     def of(cls, cells: Cells) -> "Axis":
         """A principal curve: a smooth line through the middle, that each cell's foot on it reproduces."""
-        squares, square_of = np.unique(
-            _centres(cells) // max(COARSE_UM, cells.side_um), axis=0, return_inverse=True
-        )
+        coarse = (_centres(cells) // max(COARSE_UM, cells.side_um)).astype(int)
+        _, first, square_of = np.unique(coarse @ [2**32, 1], return_index=True, return_inverse=True)
         weights = np.bincount(square_of)
         points = np.stack([np.bincount(square_of, axis) / weights for axis in _centres(cells).T], axis=1)
-        along = _walk(squares.astype(int)) * max(COARSE_UM, cells.side_um)
+        along = _walk(coarse[first]) * max(COARSE_UM, cells.side_um)
         degree = int(
             min(9, np.ptp(along) ** 2 / (cells.area_mm2 * 1e6) / WIDTHS_A_BEND, len(np.unique(along)) - 1)
         )

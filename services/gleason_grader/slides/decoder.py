@@ -26,11 +26,14 @@ from gleason_grader.slides.workers import MEMORY_BYTES, Request
 
 
 def resample(reader: Reader, level: int, box: Box, scale: tuple[float, float], is_mask: bool) -> Bytes:
-    """`box` in a frame that has one pixel to `scale` pixels of the level, across and down.
+    """`box` in a frame that has one pixel to `scale` pixels of the level, across and down."""
+    pixels = reader.read(level, box) if scale == (1, 1) else _scaled(reader, level, box, scale, is_mask)
+    return _to_srgb(reader.icc_profile)(pixels) if reader.icc_profile and not is_mask else pixels
 
-    Whole blocks of pixels are averaged, and the rest of the scale is interpolated. Both are anchored to the
-    slide, so a pixel has the same value in whichever box it is read.
-    """
+
+def _scaled(reader: Reader, level: int, box: Box, scale: tuple[float, float], is_mask: bool) -> Bytes:
+    """Whole blocks of pixels are averaged, and the rest of the scale is interpolated. Both are anchored to
+    the slide, so a pixel has the same value in whichever box it is read."""
     block_x, block_y = (1 if is_mask else max(1, int(axis + 0.25)) for axis in scale)
     left, xs = _samples(box.x, box.width, scale[0] / block_x)
     top, ys = _samples(box.y, box.height, scale[1] / block_y)
@@ -38,8 +41,7 @@ def resample(reader: Reader, level: int, box: Box, scale: tuple[float, float], i
     pixels = reader.read(level, Box(left * block_x, top * block_y, width * block_x, height * block_y))
     blocks = cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA)
     across, down = np.meshgrid(xs, ys)
-    pixels = cast(Bytes, cv2.remap(blocks, across, down, cv2.INTER_NEAREST if is_mask else cv2.INTER_LINEAR))
-    return _to_srgb(reader.icc_profile)(pixels) if reader.icc_profile and not is_mask else pixels
+    return cast(Bytes, cv2.remap(blocks, across, down, cv2.INTER_NEAREST if is_mask else cv2.INTER_LINEAR))
 
 
 def _samples(start: int, count: int, scale: float) -> tuple[int, Floats]:
@@ -72,21 +74,21 @@ def main() -> None:
         for key in readers.keys() - still_open:
             readers.pop(key).close()
         reply: dict[str, object] = {}
-        pixels = b""
+        pixels: Bytes = np.empty(0, np.uint8)
         try:
             if request and request.key not in readers:
                 readers[request.key] = open_reader(request.path, request.is_mask)
             if request and request.box:
                 pixels = resample(
                     readers[request.key], request.level, request.box, request.scale, request.is_mask
-                ).tobytes()
+                )
             elif request:
                 reply = asdict(readers[request.key].layout)
         except GleasonError as error:
             reply = {"error": str(error)}
         except Exception:  # each decoder has its own errors, and all mean the same
             reply = {"error": DAMAGED}
-        sys.stdout.buffer.write(json.dumps(reply).encode() + b"\n" + pixels)
+        sys.stdout.buffer.writelines([json.dumps(reply).encode() + b"\n", np.ascontiguousarray(pixels).data])
         sys.stdout.buffer.flush()
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from gleason_grader.errors import SlideNotFoundError, TooLargeError, UnreadableSlideError
@@ -17,6 +17,11 @@ SUFFIXES = {
 def slides_in(folder: Path) -> list[Path]:
     """The slides in a folder and below it; of a DICOM series, its finest level. Masks are no slides."""
     return sorted(_walk(folder, set()))
+
+
+def named_slides(paths: Iterable[Path]) -> list[Path]:
+    """Each file, and the slides in each folder. A folder with none stays, to fail with its cause."""
+    return [path for given in paths for path in (slides_in(given) if given.is_dir() else []) or [given]]
 
 
 def _walk(folder: Path, seen: set[Path]) -> Iterator[Path]:

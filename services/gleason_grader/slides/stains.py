@@ -47,7 +47,7 @@ def colours_of(pixels: Bytes, glass: Bytes) -> Bytes:
     """The `Colour` of each pixel."""
     kinds = np.zeros(pixels.shape[:2], np.uint8)
     for top in range(0, len(pixels), ROWS):
-        red, green, blue = cv2.split(_density(pixels[top : top + ROWS], glass))
+        red, green, blue = _density(pixels[top : top + ROWS], glass)
         mean, pink = (red + green + blue) / 3, green - (red + blue) / 2
         cool = (red > green) & (red - np.minimum(green, blue) > 0.25)  # blue and green pens
         black = (red > 0.8) & (blue > 2.3) | (mean > 0.9) & (pink < 0.08 * mean) & (blue < 1.15 * green)
@@ -62,7 +62,7 @@ def colours_of(pixels: Bytes, glass: Bytes) -> Bytes:
 
 def has_eosin(colours: Bytes, glass: Bytes) -> bool:
     """An immunostain's brown and blue can mix to a grey that is faintly pink; eosin is far more than that."""
-    red, green, blue = _density(colours[None], glass)[0].mean(axis=0)
+    red, green, blue = np.mean(_density(colours[None], glass), axis=(1, 2))
     return bool(green - (red + blue) / 2 > MIN_PINK_SHARE * (red + green + blue) / 3)
 
 
@@ -70,20 +70,23 @@ def is_folded(pixels: Bytes, glass: Bytes, tissue: Mask) -> Mask:
     """Two layers absorb twice as much. Crowded nuclei are dark too, but let blue through and add no eosin."""
 
     def measures(image: Bytes) -> tuple[Floats, Floats, Floats]:
-        red, green, blue = np.moveaxis(_density(image, glass), -1, 0)
+        red, green, blue = _density(image, glass)
         return green, blue, green - 1.5 * red
 
     sample = pixels[tissue][:: 1 + int(tissue.sum()) // 2**20]
     usual = np.maximum(MIN_MATTER, np.quantile(measures(sample[None]), 0.75, axis=(1, 2)))
     smooth, folded = cast(Bytes, cv2.medianBlur(pixels, 5)), np.zeros(tissue.shape, np.uint8)
     for top in range(0, len(pixels), ROWS):
-        ratios = np.stack(measures(smooth[top : top + ROWS]), axis=-1) / usual
-        folded[top : top + ROWS] = (ratios >= DARK_FOLD).all(axis=-1) | (ratios >= PINK_FOLD).all(axis=-1)
+        found = measures(smooth[top : top + ROWS])
+        for limits in (usual * DARK_FOLD, usual * PINK_FOLD):
+            green, blue, eosin = map(np.greater_equal, found, limits.tolist())
+            folded[top : top + ROWS] |= green & blue & eosin
     return cast(Mask, cv2.morphologyEx(folded, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8)).view(bool))
 
 
-def _density(pixels: Bytes, glass: Bytes) -> Floats:
+def _density(pixels: Bytes, glass: Bytes) -> tuple[Floats, Floats, Floats]:
     """What is brighter than the glass is measured from its own brightest channel, and so keeps its colour."""
-    channels = cv2.split(cv2.LUT(np.ascontiguousarray(pixels), DENSITY[:, None, None] - DENSITY[glass]))
-    least = np.minimum(np.minimum.reduce(channels), 0)
-    return cast(Floats, cv2.merge([channel - least for channel in channels]))
+    channels = zip(cv2.split(np.ascontiguousarray(pixels)), glass, strict=True)
+    red, green, blue = (cast(Floats, cv2.LUT(channel, DENSITY - DENSITY[bare])) for channel, bare in channels)
+    least = np.minimum(np.minimum(red, green), np.minimum(blue, 0))
+    return red - least, green - least, blue - least

@@ -58,7 +58,8 @@ class TiffReader:
                 divides = (r for r in REDUCTIONS if all(side % r == 0 for side in _tile(page)))
                 levels |= {ratio * r: (page, r) for r in (divides if reduce and page.is_tiled else [1])}
         self._levels = [levels[downsample] for downsample in sorted(levels)]
-        self._decode = lru_cache(max(2, CACHE_PX // math.prod(_tile(base))))(_decode)
+        tiles = max(2, CACHE_PX // math.prod(_tile(base)))  # at half size, four times as many fit
+        self._decode = {r: lru_cache(tiles * (4 if r > 1 else 1))(_decode) for r in REDUCTIONS}
         self.icc_profile = base.iccprofile
         colour = base.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR) and base.bitspersample == 8
         self.layout = Layout(
@@ -92,7 +93,7 @@ class TiffReader:
             index = row * columns + column
             planes = tuple(self._bytes(page, i) for i in range(index, len(page.dataoffsets), rows * columns))
             if any(planes):  # a tile of no bytes is blank
-                pixels = self._decode(page, planes, 0 if page.is_tiled else index, reduction)
+                pixels = self._decode[reduction](page, planes, 0 if page.is_tiled else index, reduction)
                 paste(canvas, box, pixels, Box(column * width, row * height, width, height) & image)
         return canvas
 
@@ -118,9 +119,9 @@ def _decode(page: TiffPage, planes: tuple[bytes, ...], index: int, reduction: in
             alpha = pixels[..., 3:4] / 255
             pixels = pixels[..., :3] * (1 if page.extrasamples[0] == 1 else alpha) + 255 * (1 - alpha)
     pixels = np.ascontiguousarray(pixels[..., :3], np.uint8)
-    return cast(
-        Bytes, cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA) if reduction > 1 else pixels
-    )
+    if reduction == 1 or pixels.shape[:2] == (height, width):
+        return pixels
+    return cast(Bytes, cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA))
 
 
 def _tile(page: TiffPage) -> tuple[int, int]:

@@ -58,10 +58,7 @@ def find_tissue(slide: Slide, cell_um: float) -> Tissue:
         or stained[near].sum() < MIN_STAINED_SHARE * matter[near].sum()
     ):
         return _unsuitable(Code.NOT_H_AND_E if matter.sum() * pixel_mm2 >= MIN_MATTER_MM2 else Code.NO_TISSUE)
-    dark = is_folded(overview.pixels, glass, stained & tissue)
-    broad = _shaped(_shaped(dark, cv2.MORPH_CLOSE, MAX_FOLD_UM / 3, mpp), cv2.MORPH_OPEN, MAX_FOLD_UM, mpp)
-    narrow = dark & ~_shaped(broad, cv2.MORPH_DILATE, MAX_FOLD_UM, mpp)
-    folds = _shaped(narrow, cv2.MORPH_DILATE, 2 * ARTEFACT_MARGIN_UM + mpp, mpp)
+    folds = _folds(is_folded(overview.pixels, glass, stained & tissue), mpp)
 
     def cells(mask: Mask) -> Mask:
         share = cv2.resize(
@@ -71,16 +68,8 @@ def find_tissue(slide: Slide, cell_um: float) -> Tissue:
         )
         return np.asarray(share >= 127)
 
-    present = cells(
-        tissue
-        | (
-            inked
-            & (
-                near
-                | _shaped(_over_something(overview.pixels, ink, mpp), cv2.MORPH_DILATE, 2 * INK_REACH_UM, mpp)
-            )
-        )
-    )
+    covered = _shaped(_over_something(overview.pixels, ink, mpp), cv2.MORPH_DILATE, 2 * INK_REACH_UM, mpp)
+    present = cells(tissue | (inked & (near | covered)))
     packed = np.select(
         [~present, cells(inked), cells(folds)],
         [State.GLASS, State.INK, State.FOLD],
@@ -89,6 +78,13 @@ def find_tissue(slide: Slide, cell_um: float) -> Tissue:
     states = np.zeros(overview.shape, np.uint8)
     states[np.ix_(overview.rows, overview.columns)] = packed
     return Tissue(states, colours)
+
+
+def _folds(dark: Mask, mpp: float) -> Mask:
+    """What is dark and narrow, with a margin."""
+    broad = _shaped(_shaped(dark, cv2.MORPH_CLOSE, MAX_FOLD_UM / 3, mpp), cv2.MORPH_OPEN, MAX_FOLD_UM, mpp)
+    narrow = dark & ~_shaped(broad, cv2.MORPH_DILATE, MAX_FOLD_UM, mpp)
+    return _shaped(narrow, cv2.MORPH_DILATE, 2 * ARTEFACT_MARGIN_UM + mpp, mpp)
 
 
 def _over_something(pixels: Bytes, ink: Mask, mpp: float) -> Mask:

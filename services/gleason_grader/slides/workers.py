@@ -19,6 +19,7 @@ from gleason_grader.errors import UnreadableSlideError
 from gleason_grader.slides.layout import DAMAGED, Box
 
 MEMORY_BYTES = 3 * 2**30  # of each process, on Linux
+PIPE_BYTES = 2**20
 TIME_LIMIT_S = 120  # for one read
 
 
@@ -44,6 +45,11 @@ class Worker:
             stderr=subprocess.DEVNULL,  # decoders print file names
             env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
         )
+        if sys.platform == "linux" and self.process.stdout:
+            import fcntl
+
+            with suppress(PermissionError):  # a user has only so much for large pipes
+                fcntl.fcntl(self.process.stdout, fcntl.F_SETPIPE_SZ, PIPE_BYTES)
 
     def ask(self, request: Request | None, still_open: set[int]) -> tuple[dict[str, Any], bytes]:
         assert self.process.stdin and self.process.stdout

@@ -5,6 +5,7 @@ import threading
 from collections import defaultdict, deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
 from contextvars import copy_context
 from pathlib import Path
 
@@ -12,7 +13,7 @@ import cv2
 import numpy as np
 import simplejpeg
 
-from gleason_grader.arrays import Mask
+from gleason_grader.arrays import Bytes, Mask
 from gleason_grader.errors import BadRequestError
 from gleason_grader.inference import Model
 from gleason_grader.pipelines.geometry import MAX_BATCH, Geometry
@@ -56,9 +57,10 @@ class Tiler:
     def tile(self, path: Path, mpp: float | None, pipeline: Pipeline) -> Stream:
         """A header, the blocks, then a trailer. Closing the stream stops the work."""
         # In this order, so that the threads end before the slide is closed.
-        with open_slide(path, mpp) as slide, ThreadPoolExecutor(self._threads) as pool:
+        with ExitStack() as opened, ThreadPoolExecutor(self._threads) as pool:
+            model = pool.submit(copy_context().run, self.model, pipeline)  # while a decoder starts
+            slide = opened.enter_context(open_slide(path, mpp))
             digest = pool.submit(content_sha256, slide.request.path)
-            model = pool.submit(copy_context().run, self.model, pipeline)
             with stage("tissue"):
                 tissue = find_tissue(slide, pipeline.manifest.geometry.cell_um)
             yield ReadSlideResponse(
@@ -109,8 +111,7 @@ class Tiler:
     ) -> Iterator[Block]:
         geometry, preprocessing = pipeline.manifest.geometry, pipeline.manifest.preprocessing
         table = preprocessing.table(tissue.colours)
-        per_step = geometry.step_px // geometry.cell_px
-        states = np.pad(tissue.states, [(0, -side % per_step) for side in tissue.states.shape])
+        states = in_whole_steps(tissue.states, geometry)
         margin_px = geometry.halo_px + MARGIN_PX
 
         def work(boxes: list[Box]) -> list[Block]:
@@ -133,6 +134,11 @@ class Tiler:
             pool, work, batches(states > 0, geometry, self._tile_px), 2 * self._threads
         ):
             yield from blocks
+
+
+def in_whole_steps(states: Bytes, geometry: Geometry) -> Bytes:
+    per_step = geometry.step_px // geometry.cell_px
+    return np.pad(states, [(0, -side % per_step) for side in states.shape])
 
 
 def batches(cells: Mask, geometry: Geometry, tile_px: int) -> Iterator[list[Box]]:
