@@ -14,6 +14,8 @@ from making import SLOW, order_of
 from processes import Service, eventually, fetch, require
 
 from gleason_grader import Cases, Grader, errors
+from gleason_grader.slides.layout import Box
+from gleason_grader.tiling.remote import RemoteTiling
 from gleason_grader.v1 import cases_pb2 as wire
 
 
@@ -65,6 +67,22 @@ def test_sigterm_lets_slides_in_work_finish(cluster, scans):
     assert sum(len(one.lines(**crossed)) for one in cluster.tiling) == 4
     for service in leaving:
         service.start()
+
+
+def test_tiling_that_dies_under_a_slide_is_told_from_one_that_is_down(cluster, scans):
+    victim, source = cluster.tiling[1], cluster.client.upload(scans(0))
+    tiling = RemoteTiling(victim.address)
+    with pytest.raises(errors.CutOffError), tiling.read(source, "pyramid", None) as (stream, pictures):
+        list(stream)
+        victim.kill()
+        pictures([(Box(0, 0, 8, 8), 1)])
+    with (
+        pytest.raises(errors.UnavailableError) as raised,
+        tiling.read(source, "pyramid", None) as (stream, _),
+    ):
+        list(stream)
+    assert raised.type is errors.UnavailableError
+    victim.start()
 
 
 def test_every_case_finishes_once_with_the_undisturbed_result_whatever_is_killed(cluster, scans, grader):

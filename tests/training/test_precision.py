@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import onnx
 import pytest
@@ -5,7 +6,7 @@ from click.testing import CliRunner
 
 from gleason_grader import Grader
 from gleason_grader.cli import main
-from gleason_grader.inference.embedded import EmbeddedModel
+from gleason_grader.inference.embedded import AVX512_VNNI, EmbeddedModel
 from gleason_grader.pipelines.repository import load_pipeline
 from gleason_grader.training import precision
 from gleason_grader.training.graphs import to_int8
@@ -56,3 +57,7 @@ def test_copy_that_grades_otherwise_is_not_kept(tmp_path, small_slide, monkeypat
         True,
         False,
     )
+
+
+def test_cpu_feature_that_guards_8_bit_sums_is_the_right_one():
+    assert cv2.getHardwareFeatureName(AVX512_VNNI) == "AVX512VNNI"

@@ -4,12 +4,15 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+import cv2
+
 from gleason_grader.arrays import Bytes, Floats
 from gleason_grader.inference import INPUT
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read on import
 import onnxruntime
 
+AVX512_VNNI = 23  # in OpenCV's list of CPU features
 VERSION: str = onnxruntime.__version__
 
 
@@ -26,8 +29,8 @@ class EmbeddedModel:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # callers run a tile on each core, which scales better
         options.enable_mem_pattern = False  # a plan for each shape of tile would only hold memory
-        # On CPUs with no VNNI, 8-bit products would otherwise overflow.
-        options.add_session_config_entry("session.x64quantprecision", "1")
+        if not cv2.checkHardwareSupport(AVX512_VNNI):  # 8-bit products would overflow; this way is slower
+            options.add_session_config_entry("session.x64quantprecision", "1")
         providers: list[object] = ["CPUExecutionProvider"]
         if has_gpu():
             onnxruntime.preload_dlls()

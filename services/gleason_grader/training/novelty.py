@@ -37,8 +37,9 @@ class Served(nn.Module):
         logits, features = self.look(tiles)
         probabilities = [one.permute(0, 2, 3, 1).softmax(-1) for one in logits]
         if isinstance(self.model, Dense):  # a second look, mirrored, evens out stray calls
-            (mirrored,) = self.model(tiles.flip(1, 2).transpose(1, 2))
-            probabilities = [(probabilities[0] + mirrored.permute(0, 3, 2, 1).flip(1, 2).softmax(-1)) / 2]
+            mirrored = self.model(tiles.flip(1, 2).transpose(1, 2))
+            second = (one.permute(0, 3, 2, 1).flip(1, 2).softmax(-1) for one in mirrored)
+            probabilities = [(a + b) / 2 for a, b in zip(probabilities, second, strict=True)]
         novelty = self.whiten(features).square().mean(dim=1, keepdim=True)
         return [*probabilities, novelty.permute(0, 2, 3, 1)]
 
