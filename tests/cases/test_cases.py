@@ -169,7 +169,7 @@ def test_bad_orders_are_refused_by_name_and_take_nothing(lab, fragment):
 
 def test_case_is_shared_in_its_group_and_does_not_exist_for_another(server, lab, fragment):
     case, spare = lab.wait(lab.submit(order_of(lab.upload(fragment)), "r").case_id), lab.upload(fragment)
-    with Cases(server.address, credentials=Credentials(token=server.join(lab.group))) as colleague:
+    with Cases(server.address, credentials=Credentials(token=server.join(lab.group.upper()))) as colleague:
         assert colleague.get(case.case_id) == case
     stranger = SimpleNamespace(token=server.join("strangers"))
     for method, more in {

@@ -79,7 +79,7 @@ def _read_callers(path: Path, stamp: object) -> dict[str | bytes, Caller]:
     """By the hash of the token, which takes the same time for a near miss; with no token, by name."""
     callers: dict[str | bytes, Caller] = {}
     for row in read_table(path, "name", "group"):
-        name, group, token = row["name"], row["group"], row["token"]
+        name, group, token = row["name"], row["group"].casefold(), row["token"]
         if not name or not group or 0 < len(token) < LEAST_TOKEN_LENGTH:
             raise row.error(f"give a name, a group, and a token of {LEAST_TOKEN_LENGTH} characters or none")
         if callers.setdefault(_digest(token) if token else name, Caller(name, group)) != Caller(name, group):
