@@ -282,7 +282,12 @@ def assert_answered(queries, services, folder):
         "scrape_configs": [{"job_name": "all", "static_configs": targets}],
     }
     (folder / "prometheus.json").write_text(json.dumps(config))
-    command = [tool("prometheus"), "--config.file=prometheus.json", "--web.listen-address=127.0.0.1:9090"]
+    command = [
+        tool("prometheus"),
+        "--config.file=prometheus.json",
+        "--storage.tsdb.path=prometheus",
+        "--web.listen-address=127.0.0.1:9090",
+    ]
     with Server(
         command, folder / "prometheus.log", lambda: fetch("http://127.0.0.1:9090/-/ready"), cwd=folder
     ):
