@@ -16,7 +16,7 @@ from gleason_grader.pipelines.repository import load_pipeline
 from gleason_grader.reports.case import case_reports
 from gleason_grader.rpc.access import CALLER
 from gleason_grader.rpc.gate import RANDOM_ID, TOUCHED
-from gleason_grader.storage import CHUNK_BYTES, Store
+from gleason_grader.storage import Store, chunked
 from gleason_grader.tiling.service import Tiling
 from gleason_grader.v1 import cases_pb2 as wire
 from gleason_grader.v1 import cases_pb2_grpc
@@ -42,7 +42,8 @@ class CaseService:
         case = self._checked(request) or self._ledger.submit(
             _group(), request, load_pipeline(request.order.pipeline, self._models).name
         )
-        return wire.SubmitCaseResponse(case=_touched(case))
+        _audited(case.case_id)
+        return wire.SubmitCaseResponse(case=case)
 
     def ReplaceSlide(self, request: wire.ReplaceSlideRequest, _: object) -> wire.ReplaceSlideResponse:
         self._get(request.case_id)
@@ -80,10 +81,10 @@ class CaseService:
         return wire.ListCasesResponse(cases=page, next_page_token=more)
 
     def CancelCase(self, request: wire.CancelCaseRequest, _: object) -> wire.CancelCaseResponse:
-        return wire.CancelCaseResponse(case=self._ledger.cancel(_group(), self._get(request.case_id).case_id))
+        return wire.CancelCaseResponse(case=self._ledger.cancel(_group(), _audited(request.case_id)))
 
     def DeleteCase(self, request: wire.DeleteCaseRequest, _: object) -> wire.DeleteCaseResponse:
-        self._ledger.delete(_group(), self._get(request.case_id).case_id)
+        self._ledger.delete(_group(), _audited(request.case_id))
         return wire.DeleteCaseResponse()
 
     def DownloadFile(
@@ -96,18 +97,14 @@ class CaseService:
         if name in CASE_FILES:
             folders = {one.outcome.result.slide: one.folder for one in case.slides if one.folder}
             whole = {**case_reports(case.result, folders), "case.json": to_json(case.result).encode()}[name]
-            chunks: Iterator[bytes] = (
-                whole[at : at + CHUNK_BYTES] for at in range(0, len(whole), CHUNK_BYTES)
-            )
+            chunks = chunked(whole)
         else:
             folder, _, name = name.partition("/")
             chunks = self._store.get(f"{self._ledger.reports(case.case_id, folder)}/{name}")
         yield from (wire.DownloadFileResponse(chunk=chunk) for chunk in chunks)
 
     def _get(self, case_id: str) -> wire.Case:
-        if RANDOM_ID.fullmatch(case_id):  # the audit log also shows what was refused
-            TOUCHED.get()["case_id"] = case_id
-        return self._ledger.get(_group(), case_id)
+        return self._ledger.get(_group(), _audited(case_id))
 
     def _checked(self, request: Request) -> wire.Case | None:
         """The case, if the request was taken before; or else check the slides that it names in place."""
@@ -128,6 +125,8 @@ def _group() -> str:
     return CALLER.get().group
 
 
-def _touched(case: wire.Case) -> wire.Case:
-    TOUCHED.get()["case_id"] = case.case_id
-    return case
+def _audited(case_id: str) -> str:
+    """Before the case is looked up, so that the audit log also shows what was refused."""
+    if RANDOM_ID.fullmatch(case_id):
+        TOUCHED.get()["case_id"] = case_id
+    return case_id

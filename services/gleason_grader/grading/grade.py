@@ -10,7 +10,7 @@ from gleason_grader.grading.result import to_result
 from gleason_grader.pipelines.judgement import TiledSlide, judge
 from gleason_grader.pipelines.repository import Pipeline
 from gleason_grader.stages import stage
-from gleason_grader.storage import CHUNK_BYTES
+from gleason_grader.storage import chunked
 from gleason_grader.tiling.stream import Stream, receive
 from gleason_grader.v1.grading_pb2 import (
     GradeSlideRequest,
@@ -42,10 +42,8 @@ def grade(request: GradeSlideRequest, stream: Stream, pictures: "Pictures", pipe
         with stage("report"):
             reports = slide_reports(evidence, result, pipeline.manifest, pictures)
         for name, content in reports.items():
-            for start in range(0, len(content), CHUNK_BYTES):
-                yield GradeSlideResponse(
-                    report=ReportChunk(file_name=name, chunk=content[start : start + CHUNK_BYTES])
-                )
+            for chunk in chunked(content):
+                yield GradeSlideResponse(report=ReportChunk(file_name=name, chunk=chunk))
     yield GradeSlideResponse(result=result)
 
 

@@ -10,6 +10,11 @@ MAX_FILES = 10_000  # of one slide
 OWN_FOLDERS = ("uploads", "reports")
 
 
+def chunked(content: bytes | memoryview) -> Iterator[bytes]:
+    """In pieces that fit a gRPC message."""
+    return (bytes(content[at : at + CHUNK_BYTES]) for at in range(0, len(content), CHUNK_BYTES))
+
+
 class Store(Protocol):
     """Files by key: in a folder, or in S3. A prefix is a key's folder."""
 

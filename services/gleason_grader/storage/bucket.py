@@ -9,7 +9,7 @@ from obstore.exceptions import BaseError, PermissionDeniedError, Unauthenticated
 from obstore.store import S3Store
 
 from gleason_grader.errors import BadRequestError, NoSuchFileError, TooLargeError, UnavailableError
-from gleason_grader.storage import CHUNK_BYTES, MAX_FILES, OWN_FOLDERS
+from gleason_grader.storage import CHUNK_BYTES, MAX_FILES, OWN_FOLDERS, chunked
 from gleason_grader.storage.scratch import Scratch
 
 PART_BYTES = 8 * 2**20  # S3 allows 10,000 parts
@@ -39,8 +39,7 @@ class Bucket:
     def get(self, key: str) -> Iterator[bytes]:
         with _errors():
             for piece in self._store.get(key).stream(CHUNK_BYTES):
-                view = memoryview(piece)
-                yield from (bytes(view[at : at + CHUNK_BYTES]) for at in range(0, len(view), CHUNK_BYTES))
+                yield from chunked(memoryview(piece))
 
     def holds(self, location: str) -> bool:
         return any(location.startswith(f"{self.uri}{own}/") for own in OWN_FOLDERS)
